@@ -1,0 +1,80 @@
+#pragma once
+
+#include <torch/nn/cloneable.h>
+#include <torch/nn/pimpl.h>
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+namespace boat {
+
+/// How binary parameters are trained.
+enum class Method : std::uint8_t {
+  Boat,  ///< The bits themselves, read with noise and flipped by Bop.
+  Ste,   ///< Signs of latents in [-1, 1], read with noise; straight-through gradients and Adam.
+  Real,  ///< Sigmoids of logits, trained by Adam and thresholded for evaluation.
+};
+
+/// Learnable bits, each with its own noise temperature.
+///
+/// Under Method::Boat, training reads a bit \f$w\f$ as \f$w + (1 - 2w)\,\sigma\epsilon\f$ with
+/// \f$\epsilon \sim U(0, 1)\f$ (Neural DNF, eq. 4.1). Evaluation reads exact zeros and ones.
+///
+/// @snippet custom_model.cpp declare
+class BinaryParameterImpl : public torch::nn::Cloneable<BinaryParameterImpl> {
+ public:
+  /// @param initial_bits Zeros and ones, of any shape and type. Copied.
+  /// @param initial_temperature The noise scale \f$\sigma\f$, in [0, 0.5].
+  /// @throws c10::ValueError If either argument is out of range.
+  explicit BinaryParameterImpl(const at::Tensor& initial_bits, double initial_temperature = 0.2);
+
+  /// Returns the weights to compute with. Like dropout, each training call draws new noise; keep
+  /// the result to use one draw twice.
+  [[nodiscard]] at::Tensor forward() const;
+
+  /// Returns the current bits as a Boolean tensor.
+  [[nodiscard]] at::Tensor bits() const { return weight > 0; }
+
+  /// Overwrites the bits, under any method.
+  /// @throws c10::ValueError Unless `values` are zeros and ones of this shape.
+  void set_bits(const at::Tensor& values);
+
+  [[nodiscard]] Method method() const { return method_; }
+
+  /// Checks that two tensors could serve as #weight and #temperature.
+  /// @throws c10::ValueError With a message that starts with `context`.
+  void check_state(const std::string& context, const at::Tensor& new_weight,
+                   const at::Tensor& new_temperature) const;
+
+  void reset() override;
+  void pretty_print(std::ostream& stream) const override;
+
+  /// Checks shapes and values, which `torch::load` does not, and keeps the memory format.
+  void load(torch::serialize::InputArchive& archive) override;
+
+  /// Temperatures stay in float32, since Adam's steps would vanish in a shorter type.
+  void to(at::Device device, at::ScalarType dtype, bool non_blocking = false) override;
+  void to(at::ScalarType dtype, bool non_blocking = false) override;
+  using Module::to;
+
+  at::Tensor weight;       ///< Bits (Boat), latents (Ste) or logits (Real).
+  at::Tensor temperature;  ///< Same shape as #weight.
+
+ private:
+  friend void set_method(torch::nn::Module& model, Method method);
+  Method method_ = Method::Boat;
+};
+TORCH_MODULE(BinaryParameter);
+
+/// Chooses how every binary parameter in `model` is trained, and keeps the bits. Call it before
+/// making the optimizer.
+/// @throws c10::ValueError If the model has no binary parameter.
+void set_method(torch::nn::Module& model, Method method);
+
+/// Lists the binary parameters in `model`, each once, with the prefix of its tensors' names.
+std::vector<std::pair<std::string, BinaryParameterImpl*>> binary_parameters(
+    torch::nn::Module& model);
+
+}  // namespace boat

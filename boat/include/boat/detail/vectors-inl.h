@@ -1,0 +1,44 @@
+// Highway compiles this file once for each instruction set, so its guard toggles.
+#if defined(BOAT_DETAIL_VECTORS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef BOAT_DETAIL_VECTORS_INL_H
+#undef BOAT_DETAIL_VECTORS_INL_H
+#else
+#define BOAT_DETAIL_VECTORS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include <cstdint>
+
+HWY_BEFORE_NAMESPACE();
+namespace boat::detail::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+
+/// The most floats in a vector: 512 bits.
+inline constexpr std::int64_t kMaxLanes = 16;
+inline constexpr hn::CappedTag<float, kMaxLanes> kFloats;
+using Floats = hn::Vec<decltype(kFloats)>;
+
+HWY_INLINE std::int64_t lanes() { return static_cast<std::int64_t>(hn::Lanes(kFloats)); }
+HWY_INLINE Floats splat(float value) { return hn::Set(kFloats, value); }
+
+/// Reads a vector from an array that has `left` > 0 elements left, and pads it with zeros.
+HWY_INLINE Floats load(const float* from, std::int64_t left = kMaxLanes) {
+  if (HWY_LIKELY(left >= lanes())) return hn::LoadU(kFloats, from);
+  return hn::LoadN(kFloats, from, left);
+}
+
+/// Writes a vector to an array that has `left` > 0 elements left.
+HWY_INLINE void store(Floats values, float* to, std::int64_t left = kMaxLanes) {
+  if (HWY_LIKELY(left >= lanes())) {
+    hn::StoreU(values, kFloats, to);
+  } else {
+    hn::StoreN(values, kFloats, to, left);
+  }
+}
+
+}  // namespace boat::detail::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <torch/optim/optimizer.h>
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <boat/state_dict.h>
+
+namespace boat {
+
+namespace detail {
+class GroupOptions;
+class StepLog;
+struct Slot;
+}  // namespace detail
+
+/// How training is going.
+struct Statistics {
+  std::int64_t steps = 0;
+  std::int64_t bits = 0;         ///< Binary weights in the optimizer's care.
+  std::int64_t flips = 0;        ///< In the last step.
+  double flip_ratio = 0;         ///< #flips / #bits.
+  std::int64_t total_flips = 0;  ///< In all steps.
+  std::int64_t non_finite = 0;   ///< Gradients that the last step skipped.
+  double mean_temperature = 0;   ///< Zero where there are no temperatures.
+};
+
+/// What Bop and Optimizer share: checked steps, statistics, and state that resumes exactly.
+///
+/// Parameters may change device, type or memory format between steps, and the state follows, in
+/// float32. At any step they must all be on one device.
+class FusedOptimizer : public torch::optim::Optimizer {
+ public:
+  FusedOptimizer(FusedOptimizer&& other) noexcept;
+  ~FusedOptimizer() override;
+
+  /// Updates every parameter that has a gradient.
+  ///
+  /// A weight with a non-finite gradient, or a bit that is not 0 or 1, is skipped and keeps its
+  /// state; the rest are updated. That is then an error: at once on the CPU, and on a GPU from a
+  /// later step() or from synchronize(). After catching it, training can go on.
+  /// @throws c10::ValueError For those faults, naming the parameter, and for a bad option.
+  at::Tensor step(LossClosure closure = nullptr) final;
+
+  /// Waits for the steps queued on a GPU, and throws any error that they met.
+  void synchronize();
+
+  /// On a GPU this waits for the last step, so call it only when you log.
+  [[nodiscard]] Statistics statistics() const;
+
+  /// Returns the options, step counts and moving averages. The averages are not copied.
+  [[nodiscard]] virtual StateDict state_dict() const;
+
+  /// Replaces all state and options.
+  /// @throws c10::ValueError If `state` does not fit, leaving the optimizer as it was.
+  virtual void load_state_dict(const StateDict& state);
+
+  /// `torch::save` and `torch::load` call these, which store state_dict().
+  void save(torch::serialize::OutputArchive& archive) const final;
+  void load(torch::serialize::InputArchive& archive) final;
+
+ protected:
+  /// @param name What error messages call this optimizer.
+  FusedOptimizer(std::string name, std::unique_ptr<detail::GroupOptions> defaults);
+
+  void add_group(std::vector<detail::Slot> slots, std::unique_ptr<detail::GroupOptions> options);
+
+  /// Updates the parameters and gives each kernel's tally to `log`.
+  virtual void update(std::vector<detail::Slot>& slots, detail::StepLog& log) = 0;
+
+  /// Returns the state that load_state_dict() would commit, or throws.
+  [[nodiscard]] std::vector<detail::Slot> read_slots(const StateDict& state) const;
+
+ private:
+  using torch::optim::Optimizer::add_param_group;  // It would lose the group's options.
+
+  void check_parameters() const;
+  void warn_if_idle();
+
+  std::string name_;
+  std::vector<detail::Slot> slots_;
+  std::unique_ptr<detail::StepLog> log_;
+  bool warned_idle_ = false;
+};
+
+}  // namespace boat

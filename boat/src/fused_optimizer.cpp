@@ -1,0 +1,196 @@
+#include <boat/fused_optimizer.h>
+
+#include <ATen/ATen.h>
+#include <torch/serialize/archive.h>
+
+#include <algorithm>
+#include <unordered_set>
+
+#include "group_options.h"
+#include "slot.h"
+#include "step_log.h"
+
+namespace boat {
+namespace {
+
+using detail::GroupOptions;
+using detail::Slot;
+using Options = torch::optim::OptimizerOptions;
+
+constexpr std::int64_t kFormatVersion = 1;
+constexpr const char* kArchiveKey = "boat_state";
+
+/// Returns the defaults and each group's options, with the prefix of their keys in a checkpoint.
+template <typename Optimizer>
+auto named_options(Optimizer& optimizer) {
+  std::vector named{std::pair(std::string("defaults."), &optimizer.defaults())};
+  for (auto& group : optimizer.param_groups()) {
+    named.emplace_back(c10::str("groups.", named.size() - 1, "."), &group.options());
+  }
+  return named;
+}
+
+void write_options(StateDict& state, const std::string& prefix, const Options& options) {
+  const auto copy = options.clone();
+  for (const auto& [name, field] : dynamic_cast<GroupOptions&>(*copy).fields()) {
+    const auto value = std::visit([](auto* source) { return static_cast<double>(*source); }, field);
+    state[prefix + name] = at::scalar_tensor(value, at::kDouble);
+  }
+}
+
+void read_options(detail::StateReader& reader, const std::string& prefix, Options& options) {
+  auto& ours = dynamic_cast<GroupOptions&>(options);
+  for (const auto& [name, field] : ours.fields()) {
+    const auto value = reader.scalar<double>(prefix + name);
+    std::visit([value]<typename T>(T* target) { *target = static_cast<T>(value); }, field);
+  }
+  ours.check();
+}
+
+}  // namespace
+
+FusedOptimizer::FusedOptimizer(std::string name, std::unique_ptr<GroupOptions> defaults)
+    : Optimizer(std::vector<torch::optim::OptimizerParamGroup>{}, std::move(defaults)),
+      name_(std::move(name)),
+      log_(std::make_unique<detail::StepLog>(name_)) {}
+
+FusedOptimizer::FusedOptimizer(FusedOptimizer&&) noexcept = default;
+FusedOptimizer::~FusedOptimizer() = default;
+
+void FusedOptimizer::add_group(std::vector<Slot> slots, std::unique_ptr<GroupOptions> options) {
+  options->check();
+  std::unordered_set<const void*> seen;
+  for (const auto& slot : slots_) seen.insert(slot.parameter.unsafeGetTensorImpl());
+  std::vector<at::Tensor> tensors;
+  for (auto& slot : slots) {
+    TORCH_CHECK_VALUE(slot.parameter.is_leaf(), name_, ": '", slot.name,
+                      "' is computed from other tensors, so it cannot be stepped. Detach it.");
+    TORCH_CHECK_VALUE(seen.insert(slot.parameter.unsafeGetTensorImpl()).second, name_, ": '",
+                      slot.name, "' repeats an earlier parameter, and would be stepped twice");
+    slot.group = param_groups_.size();
+    tensors.push_back(slot.parameter);
+  }
+  // Not add_param_group: from LibTorch 2.13, that swaps a custom group's options for the defaults.
+  param_groups_.emplace_back(std::move(tensors), std::move(options));
+  slots_.insert(slots_.end(), slots.begin(), slots.end());
+}
+
+void FusedOptimizer::check_parameters() const {
+  std::vector<at::Tensor> listed;
+  for (const auto& group : param_groups_) {
+    listed.insert(listed.end(), group.params().begin(), group.params().end());
+  }
+  TORCH_CHECK_VALUE(
+      std::ranges::equal(listed, slots_, &at::Tensor::is_same, {}, &Slot::parameter), name_,
+      ": its parameter groups were changed through torch::optim::Optimizer, which loses their "
+      "options. Use boat::Bop::add_param_group, or make a new optimizer.");
+  for (const auto& group : param_groups_) {
+    dynamic_cast<const GroupOptions&>(group.options()).check();
+  }
+  for (const auto& slot : slots_) {
+    slot.check(name_);
+    const auto& first = slots_.front();
+    TORCH_CHECK_VALUE(slot.parameter.device() == first.parameter.device(), name_,
+                      ": parameters must share a device, but '", first.name, "' is on ",
+                      first.parameter.device(), " and '", slot.name, "' is on ",
+                      slot.parameter.device());
+  }
+}
+
+void FusedOptimizer::warn_if_idle() {
+  if (warned_idle_ || std::ranges::any_of(slots_, &Slot::has_gradient)) return;
+  warned_idle_ = true;
+  TORCH_WARN(name_, ": no parameter has a gradient, so this step does nothing. Call backward() ",
+             "first; a clone of a model needs an optimizer of its own.");
+}
+
+at::Tensor FusedOptimizer::step(LossClosure closure) {
+  at::Tensor loss;
+  if (closure) {
+    const at::AutoGradMode with_grad(true);
+    loss = closure();
+  }
+  const at::NoGradGuard no_grad;
+  check_parameters();
+  warn_if_idle();
+  update(slots_, *log_);
+  log_->finish_step();
+  log_->collect(/*wait=*/false);
+  log_->throw_if_faulty();
+  return loss;
+}
+
+void FusedOptimizer::synchronize() {
+  log_->collect(/*wait=*/true);
+  log_->throw_if_faulty();
+}
+
+Statistics FusedOptimizer::statistics() const {
+  log_->collect(/*wait=*/true);
+  Statistics result = log_->counts;
+  double temperature_sum = 0;
+  for (const auto& slot : slots_) {
+    if (slot.holds_bits()) result.bits += slot.parameter.numel();
+    if (slot.role == detail::Role::Temperature) {
+      temperature_sum += slot.parameter.detach().sum().item<double>();
+    }
+  }
+  const auto bits = static_cast<double>(std::max<std::int64_t>(result.bits, 1));
+  result.flip_ratio = static_cast<double>(result.flips) / bits;
+  result.mean_temperature = temperature_sum / bits;
+  return result;
+}
+
+StateDict FusedOptimizer::state_dict() const {
+  log_->collect(/*wait=*/true);
+  StateDict state{{"format_version", at::scalar_tensor(kFormatVersion, at::kLong)},
+                  {"steps", at::scalar_tensor(log_->counts.steps, at::kLong)},
+                  {"total_flips", at::scalar_tensor(log_->counts.total_flips, at::kLong)}};
+  for (const auto& [prefix, options] : named_options(*this)) write_options(state, prefix, *options);
+  for (const auto& slot : slots_) slot.write(state);
+  return state;
+}
+
+std::vector<Slot> FusedOptimizer::read_slots(const StateDict& state) const {
+  detail::StateReader reader(name_, state);
+  const auto version = reader.scalar<std::int64_t>("format_version");
+  TORCH_CHECK_VALUE(version == kFormatVersion, name_, ": the checkpoint has format version ",
+                    version, ", but this release reads version ", kFormatVersion);
+  std::vector<Slot> slots;
+  slots.reserve(slots_.size());
+  for (const auto& slot : slots_) slots.push_back(slot.read(reader));
+  for (const auto& [prefix, options] : named_options(*this)) {
+    read_options(reader, prefix, *options->clone());
+  }
+  for (const auto* count : {"steps", "total_flips"}) reader.scalar<std::int64_t>(count);
+  reader.check_all_read();
+  return slots;
+}
+
+void FusedOptimizer::load_state_dict(const StateDict& state) {
+  slots_ = read_slots(state);  // After this, nothing can fail.
+  detail::StateReader reader(name_, state);
+  for (const auto& [prefix, options] : named_options(*this)) read_options(reader, prefix, *options);
+  log_->collect(/*wait=*/true);
+  log_->counts = {.steps = reader.scalar<std::int64_t>("steps"),
+                  .total_flips = reader.scalar<std::int64_t>("total_flips")};
+}
+
+void FusedOptimizer::save(torch::serialize::OutputArchive& archive) const {
+  c10::Dict<std::string, at::Tensor> tensors;
+  for (const auto& [name, tensor] : state_dict()) tensors.insert(name, tensor.cpu());
+  archive.write(kArchiveKey, c10::IValue(tensors));
+}
+
+void FusedOptimizer::load(torch::serialize::InputArchive& archive) {
+  c10::IValue tensors;
+  TORCH_CHECK_VALUE(archive.try_read(kArchiveKey, tensors), name_,
+                    ": the file does not hold the state of a BOAT optimizer");
+  StateDict state;
+  for (const auto& item : tensors.toGenericDict()) {
+    state.emplace(item.key().toStringRef(), item.value().toTensor());
+  }
+  load_state_dict(state);
+}
+
+}  // namespace boat

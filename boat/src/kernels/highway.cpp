@@ -1,0 +1,170 @@
+// The CPU's twins of the functors in noise.h and step.h, which are the definition.
+
+#include <mutex>
+
+#include <boat/detail/parallel.h>
+#include "kernels.h"
+
+#define HWY_TARGET_INCLUDE "kernels/highway.cpp"
+#include <hwy/foreach_target.h>  // Includes this file again for each instruction set.
+
+#include <boat/detail/vectors-inl.h>
+
+HWY_BEFORE_NAMESPACE();
+namespace boat::kernels::HWY_NAMESPACE {
+namespace {
+
+using namespace detail::HWY_NAMESPACE;
+
+constexpr hn::RebindToUnsigned<decltype(kFloats)> kWords;
+using Words = hn::Vec<decltype(kWords)>;
+using Mask = hn::Mask<decltype(kFloats)>;
+
+HWY_INLINE std::int64_t count_true(Mask mask) {
+  return static_cast<std::int64_t>(hn::CountTrue(kFloats, mask));
+}
+
+HWY_INLINE void noise_row(const Noise& noise, Words random, std::int64_t i) {
+  const auto left = noise.count - i;
+  if (left <= 0) return;
+  const hn::RebindToSigned<decltype(kFloats)> integers;
+  const auto top = hn::ConvertTo(kFloats, hn::BitCast(integers, hn::ShiftRight<8>(random)));
+  const auto bits = load(noise.bits + i, left);
+  const auto scale = hn::Mul(hn::NegMulAdd(splat(2), bits, splat(1)), load(noise.scale + i, left));
+  const auto base = noise.add_bits ? bits : splat(0);
+  store(hn::MulAdd(scale, hn::Mul(top, splat(0x1p-24F)), base), noise.output + i, left);
+}
+
+/// Handles a vector of neighbouring columns.
+HWY_INLINE void noise_columns(const Noise& noise, std::uint64_t key, std::int64_t column) {
+  const auto multiplier0 = hn::Set(kWords, Philox::kMultiplier0);
+  const auto multiplier1 = hn::Set(kWords, Philox::kMultiplier1);
+  auto word0 = hn::Iota(kWords, Philox::low(column));
+  auto word1 = hn::Set(kWords, Philox::high(column));
+  auto word2 = hn::Zero(kWords);
+  auto word3 = hn::Zero(kWords);
+  for (std::uint32_t round = 0; round < Philox::kRounds; ++round) {
+    const auto key0 = hn::Set(kWords, Philox::low(key) + round * Philox::kKeyStep0);
+    const auto key1 = hn::Set(kWords, Philox::high(key) + round * Philox::kKeyStep1);
+    const auto next0 = hn::Xor3(hn::MulHigh(word2, multiplier1), word1, key0);
+    const auto next2 = hn::Xor3(hn::MulHigh(word0, multiplier0), word3, key1);
+    word1 = hn::Mul(word2, multiplier1);
+    word3 = hn::Mul(word0, multiplier0);
+    word0 = next0;
+    word2 = next2;
+  }
+  const auto first = column / kTileColumns * kTileSize + column % kTileColumns;
+  noise_row(noise, word0, first);
+  noise_row(noise, word1, first + kTileColumns);
+  noise_row(noise, word2, first + 2 * kTileColumns);
+  noise_row(noise, word3, first + 3 * kTileColumns);
+}
+
+// Functors come by value, so that the compiler knows that stores do not change them.
+void noise_tiles(const Noise noise, std::int64_t begin, std::int64_t end) {
+  const auto key = static_cast<std::uint64_t>(*noise.key);
+  for (auto column = begin * kTileColumns; column < end * kTileColumns; column += lanes()) {
+    noise_columns(noise, key, column);
+  }
+}
+
+HWY_INLINE Mask usable_lanes(Floats gradient) {
+  return hn::Le(hn::Abs(gradient), splat(kLargestGradient));
+}
+
+HWY_INLINE Tally update(const BopUpdate& bop, std::int64_t i, std::int64_t left) {
+  const auto bits = load(bop.bits + i, left);
+  const auto gradient = load(bop.gradient + i, left);
+  const auto momentum = load(bop.momentum + i, left);
+  const auto is_set = hn::Eq(bits, splat(1));
+  const auto binary = hn::Or(is_set, hn::Eq(bits, splat(0)));
+  const auto usable = usable_lanes(gradient);
+  const auto active = hn::And(binary, usable);
+
+  const auto average = hn::MulAdd(splat(bop.rate), hn::Sub(gradient, momentum), momentum);
+  store(hn::IfThenElse(active, average, momentum), bop.momentum + i, left);
+  const auto opposition = hn::IfThenElse(is_set, average, hn::Neg(average));
+  const auto flips = hn::And(active, hn::Gt(opposition, splat(bop.threshold)));
+  if (!hn::AllFalse(kFloats, flips)) {  // Flips are rare: most lines of bits stay clean.
+    store(hn::IfThenElse(flips, hn::Sub(splat(1), bits), bits), bop.bits + i, left);
+  }
+  return {count_true(flips), count_true(hn::Not(usable)), count_true(hn::Not(binary))};
+}
+
+HWY_INLINE Tally update(const AdamUpdate& adam, std::int64_t i, std::int64_t left) {
+  const auto before = load(adam.values + i, left);
+  const auto gradient = load(adam.gradient + i, left);
+  const auto mean = load(adam.mean + i, left);
+  const auto square = load(adam.square + i, left);
+  const auto usable = usable_lanes(gradient);
+
+  const auto new_mean = hn::MulAdd(splat(adam.mean_rate), hn::Sub(gradient, mean), mean);
+  const auto new_square =
+      hn::MulAdd(splat(adam.square_rate), hn::MulSub(gradient, gradient, square), square);
+  const auto divisor =
+      hn::MulAdd(hn::Sqrt(new_square), splat(adam.square_scale), splat(adam.epsilon));
+  const auto after = hn::MulSub(before, splat(adam.shrink),
+                                hn::Div(hn::Mul(splat(adam.step_size), new_mean), divisor));
+  const auto lowest = splat(adam.lowest);
+  const auto highest = splat(adam.highest);
+  const auto floored = hn::IfThenElse(hn::Lt(after, lowest), lowest, after);
+  const auto clipped = hn::IfThenElse(hn::Gt(floored, highest), highest, floored);
+  store(hn::IfThenElse(usable, new_mean, mean), adam.mean + i, left);
+  store(hn::IfThenElse(usable, new_square, square), adam.square + i, left);
+  store(hn::IfThenElse(usable, clipped, before), adam.values + i, left);
+
+  const auto flips = hn::And(usable, hn::Xor(hn::Gt(before, splat(0)), hn::Gt(after, splat(0))));
+  return {adam.count_flips ? count_true(flips) : 0, count_true(hn::Not(usable)), 0};
+}
+
+// The zeros that pad the last vector neither flip nor count as faults.
+Tally step_range(const Step step, std::int64_t begin, std::int64_t end) {
+  Tally tally;
+  for (auto i = begin; i < end; i += lanes()) {
+    if (step.bop.bits != nullptr) tally = tally + update(step.bop, i, end - i);
+    if (step.adam.values != nullptr) tally = tally + update(step.adam, i, end - i);
+  }
+  return tally;
+}
+
+}  // namespace
+}  // namespace boat::kernels::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace boat::kernels {
+namespace {
+
+HWY_EXPORT(noise_tiles);
+HWY_EXPORT(step_range);
+
+void cpu_noise(const Noise& noise) {
+  detail::parallel_for(noise.tiles(), kTileSize, [&](auto begin, auto end) {
+    HWY_DYNAMIC_DISPATCH(noise_tiles)(noise, begin, end);
+  });
+}
+
+void cpu_step(const Step& step, Tally* total) {
+  *total = {};
+  std::mutex mutex;
+  detail::parallel_for(step.count, 1, [&](auto begin, auto end) {
+    const Tally part = HWY_DYNAMIC_DISPATCH(step_range)(step, begin, end);
+    const std::scoped_lock lock(mutex);
+    *total = *total + part;
+  });
+}
+
+}  // namespace
+
+detail::Backends<Kernels>& backends() {
+  static detail::Backends<Kernels> instance{
+      .cpu = {.noise = cpu_noise, .step = cpu_step},
+#ifdef BOAT_WITH_CUDA
+      .cuda = cuda_kernels(),
+#endif
+  };
+  return instance;
+}
+
+}  // namespace boat::kernels
+#endif

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <boat/detail/backends.h>
+#include "noise.h"
+#include "step.h"
+
+namespace boat::kernels {
+
+/// One implementation of the functors, each applied to whole arrays on one kind of device.
+struct Kernels {
+  void (*noise)(const Noise&);
+  void (*step)(const Step&, Tally* total);
+};
+
+Kernels cuda_kernels();
+detail::Backends<Kernels>& backends();
+
+}  // namespace boat::kernels

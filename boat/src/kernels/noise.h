@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+
+#include <boat/detail/host_device.h>
+#include "philox.h"
+
+namespace boat::kernels {
+
+/// Weights are taken in tiles of 4 rows by 32 columns. One Philox counter serves a column, so
+/// that a warp or a vector reads neighbouring weights and no random word is wasted.
+inline constexpr std::int64_t kTileColumns = 32;
+inline constexpr std::int64_t kTileSize = 4 * kTileColumns;
+
+/// Computes (1 - 2w) * scale * epsilon, with epsilon in [0, 1), and adds w if asked.
+///
+/// That is the noisy weight when `scale` is the temperature (Neural DNF, eq. 4.1), and, without
+/// w, the temperature's gradient when `scale` is the noisy weight's gradient.
+struct Noise {
+  const float* bits;
+  const float* scale;
+  const std::int64_t* key;
+  float* output;
+  std::int64_t count;
+  bool add_bits;
+
+  [[nodiscard]] BOAT_HOST_DEVICE std::int64_t tiles() const {
+    return (count + kTileSize - 1) / kTileSize;
+  }
+
+  /// Handles one column; there are `tiles() * kTileColumns`.
+  BOAT_HOST_DEVICE void operator()(std::int64_t column) const {
+    const Philox random(*key, column);
+    const auto first = column / kTileColumns * kTileSize + column % kTileColumns;
+    for (int row = 0; row < 4; ++row) {
+      const auto i = first + row * kTileColumns;
+      if (i >= count) return;
+      const float shift = (1 - 2 * bits[i]) * scale[i] * random.uniform(row);
+      output[i] = add_bits ? bits[i] + shift : shift;
+    }
+  }
+};
+
+}  // namespace boat::kernels

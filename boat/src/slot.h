@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include <boat/state_dict.h>
+#include <boat/step.h>
+#include "state_reader.h"
+
+namespace boat::detail {
+
+/// What a parameter is, which decides how it is stepped.
+enum class Role : std::uint8_t { Bits, Temperature, Latent, Logit, Continuous };
+
+/// A parameter and its optimizer state. The averages are made at its first step.
+struct Slot {
+  std::string name;
+  at::Tensor parameter;
+  Role role = Role::Continuous;
+  std::size_t group = 0;
+
+  std::int64_t steps = 0;
+  double mass = 0;           ///< Bop's average of a gradient of ones: 1 - gamma^t, at any rates.
+  at::Tensor momentum = {};  ///< The gradient's moving average.
+  at::Tensor square = {};    ///< That of its square; Adam only.
+
+  [[nodiscard]] bool has_gradient() const { return parameter.grad().defined(); }
+  [[nodiscard]] bool holds_bits() const {
+    return role != Role::Temperature && role != Role::Continuous;
+  }
+
+  /// Throws if a step would, so that no step stops halfway.
+  void check(const std::string& context) const;
+
+  /// Each counts a step and returns the arguments for it.
+  BopStep next_bop_step(const BopOptions& options);
+  AdamStep next_adam_step(const OptimizerOptions& options);
+
+  void write(StateDict& state) const;
+  /// Returns this slot with its state replaced by the checkpoint's.
+  [[nodiscard]] Slot read(StateReader& reader) const;
+};
+
+}  // namespace boat::detail

@@ -1,0 +1,57 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <utility>
+
+#include <boat/state_dict.h>
+
+namespace boat::detail {
+
+/// Takes tensors from a checkpoint, with errors that say what does not fit.
+class StateReader {
+ public:
+  StateReader(std::string context, const StateDict& state)
+      : context_(std::move(context)), state_(&state) {}
+
+  [[nodiscard]] const std::string& context() const { return context_; }
+
+  const at::Tensor& tensor(const std::string& name) {
+    const auto found = state_->find(name);
+    TORCH_CHECK_VALUE(found != state_->end() && found->second.defined(), context_,
+                      ": the checkpoint has no '", name,
+                      "'. Was it saved from another model or method?");
+    read_.insert(name);
+    return found->second;
+  }
+
+  const at::Tensor& tensor(const std::string& name, at::IntArrayRef shape) {
+    const auto& found = tensor(name);
+    check_shape(name, found.sizes(), shape);
+    return found;
+  }
+
+  template <typename T>
+  T scalar(const std::string& name) {
+    return tensor(name, {}).item<T>();
+  }
+
+  void check_shape(const std::string& name, at::IntArrayRef saved, at::IntArrayRef expected) const {
+    TORCH_CHECK_VALUE(saved == expected, context_, ": '", name, "' has shape ", expected,
+                      " here, but ", saved, " in the checkpoint");
+  }
+
+  void check_all_read() const {
+    for (const auto& entry : *state_) {
+      TORCH_CHECK_VALUE(read_.contains(entry.first), context_, ": the checkpoint's '", entry.first,
+                        "' belongs to nothing here. Was it saved from another model or method?");
+    }
+  }
+
+ private:
+  std::string context_;
+  const StateDict* state_;
+  std::set<std::string> read_;
+};
+
+}  // namespace boat::detail

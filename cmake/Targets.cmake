@@ -1,0 +1,44 @@
+# Settings shared by the project's targets.
+
+# Warnings, and the flags that let libraries and programs share one precompiled header.
+function(boat_configure target)
+  set(warnings -Wall -Wextra -Wshadow)
+  target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings};-fPIC>")
+  set_target_properties(${target} PROPERTIES
+    COMPILE_WARNING_AS_ERROR ${BOAT_WARNINGS_AS_ERRORS} DEFINE_SYMBOL "")
+endfunction()
+
+# LibTorch's headers take ten seconds to parse, so they are parsed once.
+file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
+add_library(boat_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
+boat_configure(boat_precompiled)
+target_link_libraries(boat_precompiled PRIVATE torch)
+target_precompile_headers(boat_precompiled PRIVATE
+  <ATen/ATen.h> <torch/csrc/autograd/custom_function.h> <torch/library.h>
+  <torch/nn/cloneable.h> <torch/nn/pimpl.h> <torch/optim/optimizer.h>)
+
+# For a target whose sources include LibTorch.
+function(boat_configure_with_torch target)
+  boat_configure(${target})
+  target_link_libraries(${target} PUBLIC torch)
+  target_precompile_headers(${target} REUSE_FROM boat_precompiled)
+endfunction()
+
+# Adds src/kernels to a library. These sources are free of LibTorch, and compile in seconds.
+function(boat_add_kernels library)
+  set(kernels ${library}_kernels)
+  add_library(${kernels} OBJECT src/kernels/highway.cpp)
+  boat_configure(${kernels})
+  set_target_properties(${kernels} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+  target_include_directories(${kernels} PRIVATE src ${PROJECT_SOURCE_DIR}/boat/include)
+  target_link_libraries(${kernels} PRIVATE hwy::hwy)
+  # For float32, these add little to SSE2, SSE4, AVX2, AVX-512 and NEON.
+  target_compile_definitions(${kernels} PRIVATE
+    "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_ALL_SVE)")
+  target_link_libraries(${library} PRIVATE ${kernels} hwy::hwy)
+  if(BOAT_CUDA)
+    target_sources(${kernels} PRIVATE src/kernels/cuda.cu)
+    target_compile_definitions(${kernels} PRIVATE BOAT_WITH_CUDA)
+    target_link_libraries(${library} PRIVATE CUDA::cudart)
+  endif()
+endfunction()

@@ -1,0 +1,16 @@
+add_library(boat_modules SHARED
+  src/bit_matrix.cpp
+  src/conjunction.cpp
+  src/disjunction.cpp
+  src/dnf.cpp
+  src/reference.cpp
+  src/rule_logic.cpp
+  src/rule_parser.cpp
+  src/rule_printer.cpp
+  src/rule_set.cpp
+  src/semhash.cpp)
+add_library(boat::modules ALIAS boat_modules)
+boat_configure_with_torch(boat_modules)
+boat_add_kernels(boat_modules)
+target_include_directories(boat_modules PUBLIC include PRIVATE src)
+target_link_libraries(boat_modules PUBLIC boat)

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include <boat/modules/bit_matrix.h>
+
+namespace boat::modules {
+
+/// A condition: an atom is true or, if negated, false.
+struct Literal {
+  std::int64_t atom = 0;
+  bool negated = false;
+
+  [[nodiscard]] Literal opposite() const { return {atom, !negated}; }
+  auto operator<=>(const Literal&) const = default;
+};
+
+/// Fires for class `label` when all its conditions hold; without any, it always fires.
+struct Rule {
+  std::int64_t label = 0;
+  std::vector<Literal> conditions = {};
+
+  /// Whether it asks for an atom and its negation. The conditions must be sorted, as they are in
+  /// a RuleSet.
+  [[nodiscard]] bool is_contradictory() const;
+  auto operator<=>(const Rule&) const = default;
+};
+
+/// What to predict unless exactly one class fires.
+struct Policy {
+  /// Every class once. Among classes that fire, or are equally near, the earliest here wins. If
+  /// left empty it is the order of the names, so that the classes' own order never matters.
+  std::vector<std::int64_t> preference = {};
+  /// The answer when no class fires. Without one, it is the class of the nearest rule: the one
+  /// that would fire after the fewest atoms changed.
+  std::optional<std::int64_t> default_class = {};
+
+  bool operator==(const Policy&) const = default;
+};
+
+/// A classifier made of rules over named Boolean atoms: a plain value, apart from any network.
+///
+/// See rule_text.h to print and parse one, and rule_logic.h to simplify and compare.
+class RuleSet {
+ public:
+  /// Sorts each rule's conditions and drops repeated ones.
+  /// @throws c10::ValueError If a name is empty or repeated, or an index is out of range.
+  RuleSet(std::vector<std::string> atoms, std::vector<std::string> classes, std::vector<Rule> rules,
+          Policy policy = {});
+
+  [[nodiscard]] const std::vector<std::string>& atoms() const { return atoms_; }
+  [[nodiscard]] const std::vector<std::string>& classes() const { return classes_; }
+  [[nodiscard]] const std::vector<Rule>& rules() const { return rules_; }
+  [[nodiscard]] const Policy& policy() const { return policy_; }
+
+  /// Returns the size: the conditions of all rules together.
+  [[nodiscard]] std::int64_t conditions() const;
+
+  /// Returns which classes fire, [rows, classes], for `inputs`, [rows, atoms].
+  [[nodiscard]] BitMatrix fires(const BitMatrix& inputs) const;
+
+  /// Returns a class for each row of `inputs`, [rows, atoms], under the policy.
+  [[nodiscard]] std::vector<std::int64_t> predict(const BitMatrix& inputs) const;
+
+  /// Returns the same rules under another policy.
+  [[nodiscard]] RuleSet with_policy(Policy policy) const;
+
+  bool operator==(const RuleSet&) const = default;
+
+ private:
+  [[nodiscard]] std::int64_t nearest_class(const BitMatrix& inputs, std::int64_t row) const;
+
+  std::vector<std::string> atoms_;
+  std::vector<std::string> classes_;
+  std::vector<Rule> rules_;
+  Policy policy_;
+};
+
+/// Returns `prefix` followed by each of `count` numbers from `first`: c1, c2, c3.
+std::vector<std::string> numbered_names(const std::string& prefix, std::int64_t count,
+                                        std::int64_t first);
+
+}  // namespace boat::modules

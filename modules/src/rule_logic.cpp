@@ -1,0 +1,94 @@
+#include <boat/modules/rule_logic.h>
+
+#include <algorithm>
+
+namespace boat::modules {
+namespace {
+
+using Term = std::vector<Literal>;  ///< An AND, sorted.
+using Formula = std::vector<Term>;  ///< An OR.
+
+/// Returns each class's rules, without those that can never fire.
+std::vector<Formula> formulas_of(const RuleSet& rules) {
+  std::vector<Formula> formulas(rules.classes().size());
+  for (const auto& rule : rules.rules()) {
+    if (!rule.is_contradictory()) formulas[rule.label].push_back(rule.conditions);
+  }
+  return formulas;
+}
+
+/// Keeps the terms that no other implies, shortest first.
+Formula without_subsumed(Formula formula) {
+  std::ranges::sort(formula, [](const Term& a, const Term& b) {
+    return a.size() != b.size() ? a.size() < b.size() : a < b;
+  });
+  Formula kept;
+  for (auto& term : formula) {
+    const auto covers = [&](const Term& shorter) { return std::ranges::includes(term, shorter); };
+    if (std::ranges::none_of(kept, covers)) kept.push_back(std::move(term));
+  }
+  return kept;
+}
+
+/// Drops a literal from `term` if `other` holds wherever `term` fails by that literal alone.
+bool shorten(Term& term, const Term& other) {
+  Term extra;
+  std::ranges::set_difference(other, term, std::back_inserter(extra));
+  return extra.size() == 1 && std::erase(term, extra.front().opposite()) > 0;
+}
+
+Formula simplified(Formula formula) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    formula = without_subsumed(std::move(formula));
+    for (auto& term : formula) {
+      for (const auto& other : formula) changed = shorten(term, other) || changed;
+    }
+  }
+  return formula;
+}
+
+/// Returns what is left of `formula` where `literal` holds.
+Formula given(Formula formula, Literal literal) {
+  std::erase_if(formula, [&](const Term& term) {
+    return std::ranges::binary_search(term, literal.opposite());
+  });
+  for (auto& term : formula) std::erase(term, literal);
+  return formula;
+}
+
+bool is_always_true(const Formula& formula) {  // NOLINT(misc-no-recursion): one level an atom.
+  if (formula.empty()) return false;
+  const auto& shortest = *std::ranges::min_element(formula, {}, &Term::size);
+  if (shortest.empty()) return true;
+  return is_always_true(given(formula, shortest.front().opposite())) &&
+         is_always_true(given(formula, shortest.front()));
+}
+
+bool implies(const Formula& premise, const Formula& conclusion) {
+  return std::ranges::all_of(premise, [&](const Term& term) {
+    auto rest = conclusion;
+    for (const auto literal : term) rest = given(std::move(rest), literal);
+    return is_always_true(rest);
+  });
+}
+
+}  // namespace
+
+RuleSet simplify(const RuleSet& rules) {
+  std::vector<Rule> kept;
+  std::int64_t label = 0;
+  for (auto& formula : formulas_of(rules)) {
+    for (auto& term : simplified(std::move(formula))) kept.push_back({label, std::move(term)});
+    ++label;
+  }
+  return {rules.atoms(), rules.classes(), std::move(kept), rules.policy()};
+}
+
+bool equivalent(const RuleSet& a, const RuleSet& b) {
+  return std::ranges::equal(formulas_of(a), formulas_of(b), [](const auto& x, const auto& y) {
+    return implies(x, y) && implies(y, x);
+  });
+}
+
+}  // namespace boat::modules

@@ -1,0 +1,43 @@
+#include <boat/modules/semhash.h>
+
+#include <ATen/ATen.h>
+
+#include <cmath>
+
+namespace boat::modules {
+namespace {
+
+constexpr const char* kName = "boat::modules::SemHash";
+
+}  // namespace
+
+SemHashImpl::SemHashImpl(const SemHashOptions& semhash_options) : options(semhash_options) {
+  TORCH_CHECK_VALUE(options.noise >= 0 && std::isfinite(options.noise), kName,
+                    ": noise must be finite and at least 0, got ", options.noise);
+  TORCH_CHECK_VALUE(options.hard_fraction >= 0 && options.hard_fraction <= 1, kName,
+                    ": hard_fraction must be in [0, 1], got ", options.hard_fraction);
+}
+
+at::Tensor SemHashImpl::forward(const at::Tensor& logits) const {
+  TORCH_CHECK_VALUE(logits.dim() > 0 && logits.is_floating_point(), kName,
+                    ": logits must be floating-point, [batch, ...], got ", logits.toString(),
+                    " of shape ", logits.sizes());
+  if (!is_training()) return (logits > 0).type_as(logits);
+
+  const auto noisy = logits.add(at::randn_like(logits), options.noise);
+  auto soft = noisy.sigmoid();
+  if (options.saturating) soft = (1.2 * soft - 0.1).clamp(0, 1);
+  // The bracket is exactly zero, and carries the soft gradient.
+  const auto hard = (noisy > 0) + (soft - soft.detach());
+
+  std::vector<std::int64_t> per_sample(logits.dim(), 1);
+  per_sample.front() = logits.size(0);
+  return at::where(at::rand(per_sample, logits.device()) < options.hard_fraction, hard, soft);
+}
+
+void SemHashImpl::pretty_print(std::ostream& stream) const {
+  stream << kName << "(noise=" << options.noise << ", hard_fraction=" << options.hard_fraction
+         << (options.saturating ? ", saturating)" : ")");
+}
+
+}  // namespace boat::modules
