@@ -1,0 +1,13 @@
+#pragma once
+
+#include <ATen/core/Tensor.h>
+
+namespace boat::zoo {
+
+/// Moves each image of a float batch, [batch, channels, height, width], by its own random affine
+/// map, and fills with zeros.
+/// @param shift The largest move along each axis, in pixels.
+/// @param warp The largest change to each entry of the 2 x 2 matrix; 0.15 turns by up to 9 degrees.
+at::Tensor random_affine(const at::Tensor& images, double shift, double warp);
+
+}  // namespace boat::zoo

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <boat/zoo/data/dataset.h>
+
+/// @file
+/// Data sets drawn from LibTorch's generator. Four fifths of the rows are for training.
+
+namespace boat::zoo {
+
+/// The defaults are the thesis's.
+struct SyntheticOptions {
+  std::int64_t variables = 10;
+  std::int64_t terms = 5;
+  std::int64_t length = 3;  ///< Literals in a term.
+  std::int64_t rows = 5000;
+  double label_noise = 0;  ///< The chance that a training label is flipped.
+};
+
+/// Uniform random bits, labelled by a random formula in disjunctive normal form.
+/// @throws c10::ValueError If an option is out of range.
+Dataset make_synthetic(const SyntheticOptions& options = {});
+
+/// Four unit Gaussians at (0, 5), (5, 0), (10, 5) and (5, 10); opposite ones share a label. The
+/// true rules are the XOR of two lines.
+Dataset make_xor2d(std::int64_t rows = 5000);
+
+}  // namespace boat::zoo

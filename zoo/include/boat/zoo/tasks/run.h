@@ -1,0 +1,48 @@
+#pragma once
+
+#include <filesystem>
+#include <functional>
+#include <optional>
+#include <string>
+
+#include <boat/zoo/train/model_folder.h>
+#include <boat/zoo/train/trainer.h>
+
+namespace boat::zoo {
+
+/// What to train. A choice left empty takes its default or, on a resume, the first run's value.
+struct Request {
+  std::string benchmark;
+  std::optional<std::string> recipe = {};  ///< default or paper.
+  std::optional<std::string> method = {};  ///< boat (the default), ste or real.
+  std::optional<std::uint32_t> seed = {};  ///< By default 1.
+  /// Hold out the last sixth of the training data, and score on that instead of the test data.
+  std::optional<bool> validate = {};
+  Json settings = Json::object();  ///< Changes to the recipe; see Settings.
+  std::filesystem::path data = {};
+  /// The model folder. By default a new `runs/NAME-NUMBER` or, on a resume, the last of those.
+  std::filesystem::path out = {};
+  at::Device device = at::kCPU;
+  bool resume = false;  ///< Go on from the folder's checkpoint. Only `epochs` may change.
+};
+
+struct RunHooks {
+  /// Called after each step with its loss. Return false to save a checkpoint and stop.
+  std::function<bool(Trainer&, const at::Tensor& loss)> after_step = nullptr;
+  /// Receives what a user should be told along the way.
+  std::function<void(const std::string&)> notify = nullptr;
+};
+
+struct RunResult {
+  std::filesystem::path folder;
+  std::optional<TrainedModel> model = {};      ///< Empty if a hook stopped the run.
+  std::optional<modules::RuleSet> truth = {};  ///< The rules behind generated data.
+  std::vector<std::string> concepts = {};      ///< See DnfTask::describe_concepts.
+};
+
+/// Trains a benchmark into a model folder, with a checkpoint every few seconds, and scores the
+/// rules as they are printed there.
+/// @throws c10::ValueError For a bad request or data file, or a folder that holds another run.
+RunResult run(const Request& request, const RunHooks& hooks = {});
+
+}  // namespace boat::zoo

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+namespace boat::zoo {
+
+/// Returns a file's bytes.
+/// @throws c10::ValueError With the file's name and the cause.
+std::string read_file(const std::filesystem::path& file);
+
+/// Writes under a temporary name, syncs and renames, so that `file` is always whole.
+/// @throws c10::ValueError With the file's name and the cause, leaving any old file as it was.
+void write_file(const std::filesystem::path& file, std::string_view bytes);
+
+/// Keeps other runs out of a folder while it lives. The lock ends with the process, even a killed
+/// one.
+class FolderLock {
+ public:
+  /// @throws c10::ValueError If the folder is in use.
+  explicit FolderLock(const std::filesystem::path& folder);
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock();
+
+ private:
+  int descriptor_;
+};
+
+}  // namespace boat::zoo

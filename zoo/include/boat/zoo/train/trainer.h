@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+
+#include <boat/optimizer.h>
+#include <boat/zoo/train/task.h>
+
+namespace boat::zoo {
+
+struct TrainingOptions {
+  std::int64_t epochs = 1;
+  /// The examples are split evenly into batches of at least this size, so none is left over.
+  std::int64_t batch_size = 128;
+  /// Warm the continuous parameters' learning rate up over 3% of training, then lower it to zero
+  /// along a cosine. Otherwise it is constant.
+  bool cosine_schedule = false;
+  OptimizerOptions optimizer = {};
+};
+
+/// Trains a Task one batch at a time, and owns all that an exact resume needs.
+class Trainer {
+ public:
+  /// @param task Must outlive the trainer.
+  /// @param seed Decides each epoch's order.
+  /// @throws c10::ValueError If an option is out of range.
+  Trainer(Task& task, const TrainingOptions& options, std::uint32_t seed);
+
+  /// Trains on the next batch, and returns its loss without waiting for a GPU.
+  at::Tensor step();
+
+  [[nodiscard]] std::int64_t steps_done() const { return steps_done_; }
+  [[nodiscard]] std::int64_t steps_per_epoch() const { return steps_per_epoch_; }
+  [[nodiscard]] std::int64_t steps() const { return options_.epochs * steps_per_epoch_; }
+  [[nodiscard]] bool finished() const { return steps_done_ >= steps(); }
+  [[nodiscard]] Optimizer& optimizer() { return optimizer_; }
+
+  /// Returns the model, the optimizer, the generators and the position in training.
+  [[nodiscard]] StateDict state_dict() const;
+  void load_state_dict(const StateDict& state);
+
+ private:
+  at::Tensor next_batch();
+
+  Task* task_;
+  TrainingOptions options_;
+  std::uint32_t seed_;
+  Optimizer optimizer_;
+  at::Device device_;
+  std::int64_t steps_per_epoch_ = 0;
+  std::int64_t steps_done_ = 0;
+  at::Tensor order_;  ///< This epoch's shuffle.
+};
+
+}  // namespace boat::zoo

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include <boat/zoo/tasks/run.h>
+
+namespace boat::cli {
+
+/// Returns a finished run's rules and scores, for people.
+std::string text_report(const zoo::RunResult& result, const zoo::TrainedModel& model);
+
+/// Returns them as one JSON object on one line.
+std::string json_report(const zoo::RunResult& result, const zoo::TrainedModel& model);
+
+}  // namespace boat::cli

@@ -1,0 +1,72 @@
+#include "train.h"
+
+#include <torch/cuda.h>
+
+#include <atomic>
+#include <csignal>
+#include <iostream>
+
+#include "progress.h"
+#include "report.h"
+
+namespace boat::cli {
+namespace {
+
+std::atomic<int> received_signal = 0;
+
+/// Lets Ctrl-C and a polite kill end the step under way and save it.
+void catch_stop_signals() {
+  for (const int signal : {SIGINT, SIGTERM}) {
+    std::signal(signal, [](int number) { received_signal = number; });
+  }
+}
+
+at::Device choose_device(const std::string& name) {
+  if (name == "cpu") return at::kCPU;
+  const bool has_gpu = torch::cuda::is_available();
+  TORCH_CHECK_VALUE(has_gpu || name == "auto",
+                    "--device cuda needs a GPU and a build against a LibTorch with CUDA");
+  return has_gpu ? at::kCUDA : at::kCPU;
+}
+
+void apply_change(const std::string& change, zoo::Json& settings) {
+  const auto equals = change.find('=');
+  TORCH_CHECK_VALUE(equals != std::string::npos, "--set takes NAME=VALUE, got '", change, "'");
+  const auto name = change.substr(0, equals);
+  const auto value =
+      zoo::Json::parse(change.substr(equals + 1), nullptr, /*allow_exceptions=*/false);
+  TORCH_CHECK_VALUE(!value.is_discarded(), "--set ", change,
+                    ": the value must be a number such as 0.5 or 1e-4, true, false or null");
+  TORCH_CHECK_VALUE(!settings.contains(name), name, " is set twice");
+  settings[name] = value;
+}
+
+zoo::RunResult run_with_progress(const zoo::Request& request) {
+  Progress progress;
+  const auto after_step = [&](zoo::Trainer& trainer, const at::Tensor& loss) {
+    progress.update(trainer, loss);
+    return received_signal == 0;
+  };
+  const auto notify = [](const std::string& message) { std::cerr << message << '\n'; };
+  return zoo::run(request, {.after_step = after_step, .notify = notify});
+}
+
+}  // namespace
+
+int train(const TrainArguments& arguments) {
+  auto request = arguments.request;
+  request.device = choose_device(arguments.device);
+  for (const auto& change : arguments.changes) apply_change(change, request.settings);
+
+  catch_stop_signals();
+  const auto result = run_with_progress(request);
+  if (!result.model) {
+    std::cerr << "Stopped and saved. To go on: boat zoo train " << request.benchmark << " --out "
+              << result.folder << " --resume\n";
+    return 128 + received_signal;
+  }
+  std::cout << (arguments.json ? json_report : text_report)(result, *result.model);
+  return 0;
+}
+
+}  // namespace boat::cli

@@ -1,0 +1,110 @@
+#include <boat/zoo/models/encoders.h>
+
+#include <torch/nn/modules/activation.h>
+#include <torch/nn/modules/batchnorm.h>
+#include <torch/nn/modules/conv.h>
+#include <torch/nn/modules/linear.h>
+#include <torch/nn/modules/pooling.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace boat::zoo {
+namespace {
+
+namespace nn = torch::nn;
+
+constexpr std::int64_t kHiddenUnits = 128;
+constexpr std::int64_t kUsualSide = 28;
+constexpr std::int64_t kLargestSide = 128;
+constexpr std::int64_t kLargestWidth = 512;
+
+nn::ReLU relu() { return nn::ReLU(/*inplace=*/true); }
+
+nn::Conv2d convolution(const nn::Conv2dOptions& options) {
+  nn::Conv2d layer(options);
+  layer->weight.set_data(layer->weight.detach().to(at::MemoryFormat::ChannelsLast));
+  return layer;
+}
+
+/// The first, 5 x 5 convolution. It pads small images, so that the later layers fit.
+nn::Conv2dOptions first_convolution(const EncoderOptions& options) {
+  const auto& shape = options.input_shape;
+  TORCH_CHECK_VALUE(
+      shape.size() == 3 && std::ranges::min(shape) > 0 && std::ranges::max(shape) <= kLargestSide,
+      "this encoder takes images, [channels, height, width], of up to ", kLargestSide,
+      " pixels a side, got ", at::IntArrayRef(shape));
+  TORCH_CHECK_VALUE(options.width > 0 && options.width <= kLargestWidth, "width must be in [1, ",
+                    kLargestWidth, "], got ", options.width);
+  const auto padding = [](auto side) { return std::max<std::int64_t>(0, kUsualSide - side) / 2; };
+  return nn::Conv2dOptions(shape[0], options.width, 5)
+      .padding({padding(shape[1]), padding(shape[2])});
+}
+
+/// Appends a flattening, and returns the number of features that it gives.
+std::int64_t flatten(nn::Sequential& layers, const EncoderOptions& options) {
+  layers->push_back(nn::Flatten());
+  const at::NoGradGuard no_grad;
+  layers->eval();
+  const auto features = layers->forward(at::zeros(options.input_shape).unsqueeze(0)).size(1);
+  layers->train();
+  return features;
+}
+
+nn::BatchNorm1d normalised_logits(const EncoderOptions& options) {
+  TORCH_CHECK_VALUE(options.gain > 0 && std::isfinite(options.gain),
+                    "gain must be finite and above 0, got ", options.gain);
+  nn::BatchNorm1d layer(options.concepts);
+  layer->weight.detach().fill_(options.gain);
+  return layer;
+}
+
+}  // namespace
+
+EncoderImpl::EncoderImpl(const nn::Sequential& sequence)
+    : layers(register_module("layers", sequence)) {}
+
+void EncoderImpl::reset() {
+  layers =
+      register_module("layers", std::dynamic_pointer_cast<nn::SequentialImpl>(layers->clone()));
+}
+
+Encoder linear_encoder(const EncoderOptions& options) {
+  TORCH_CHECK_VALUE(options.input_shape.size() == 1 && options.input_shape[0] > 0,
+                    "the linear encoder takes vectors, got inputs of shape ",
+                    at::IntArrayRef(options.input_shape));
+  const auto features = options.input_shape[0];
+  // Without a momentum, the statistics are those of all the data seen.
+  const auto standardise = nn::BatchNormOptions(features).affine(false).momentum(std::nullopt);
+  return Encoder(
+      nn::Sequential(nn::BatchNorm1d(standardise), nn::Linear(features, options.concepts)));
+}
+
+Encoder lenet_encoder(const EncoderOptions& options) {
+  const auto first = first_convolution(options);
+  nn::Sequential layers(convolution(first), nn::MaxPool2d(2), relu(),
+                        convolution({options.width, 2 * options.width, 5}), nn::MaxPool2d(2),
+                        relu());
+  const auto features = flatten(layers, options);
+  layers->extend(*nn::Sequential(nn::Linear(features, kHiddenUnits), relu(),
+                                 nn::Linear(kHiddenUnits, options.concepts)));
+  return Encoder(layers);
+}
+
+Encoder convnet_encoder(const EncoderOptions& options) {
+  const auto first = first_convolution(options).bias(false);
+  const auto wide = 2 * options.width;
+  // Pooling comes first, which leaves a quarter of the work to the layers after it.
+  nn::Sequential layers(convolution(first), nn::MaxPool2d(2), nn::BatchNorm2d(options.width),
+                        relu(), convolution(nn::Conv2dOptions(options.width, wide, 3).bias(false)),
+                        nn::BatchNorm2d(wide), relu(),
+                        convolution(nn::Conv2dOptions(wide, wide, 3).bias(false)), nn::MaxPool2d(2),
+                        nn::BatchNorm2d(wide), relu());
+  const auto features = flatten(layers, options);
+  layers->extend(*nn::Sequential(nn::Linear(features, kHiddenUnits), nn::BatchNorm1d(kHiddenUnits),
+                                 relu(), nn::Linear(kHiddenUnits, options.concepts),
+                                 normalised_logits(options)));
+  return Encoder(layers);
+}
+
+}  // namespace boat::zoo

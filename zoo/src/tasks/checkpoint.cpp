@@ -1,0 +1,52 @@
+#include "checkpoint.h"
+
+#include <zlib.h>
+
+#include <boat/zoo/train/errors.h>
+#include <boat/zoo/train/safetensors.h>
+
+namespace boat::zoo {
+namespace {
+
+constexpr int kFormatVersion = 1;
+constexpr const char* kMetadataKey = "boat_checkpoint";
+
+}  // namespace
+
+Checkpoint Checkpoint::read(const std::filesystem::path& file) {
+  auto contents = read_safetensors(file);
+  return blaming(file, [&] {
+    TORCH_CHECK_VALUE(contents.metadata.contains(kMetadataKey), "it is not a BOAT checkpoint");
+    const auto json = Json::parse(contents.metadata.at(kMetadataKey));
+    const auto& version = json.at("format_version");
+    TORCH_CHECK_VALUE(version == kFormatVersion, "it has format version ", version.dump(),
+                      ", but this release reads version ", kFormatVersion);
+    return Checkpoint{.plan = json.at("plan"),
+                      .data_folder = json.at("data_folder"),
+                      .fingerprint = json.at("fingerprint"),
+                      .seconds = json.at("seconds"),
+                      .trainer = std::move(contents.tensors)};
+  });
+}
+
+void Checkpoint::write(const std::filesystem::path& file) const {
+  const Json json{{"format_version", kFormatVersion},
+                  {"plan", plan},
+                  {"data_folder", data_folder},
+                  {"fingerprint", fingerprint},
+                  {"seconds", seconds}};
+  write_safetensors(file, {trainer, {{kMetadataKey, to_text(json)}}});
+}
+
+std::string fingerprint(const Examples& examples) {
+  uLong checksum = 0;
+  // Generated floats may differ in their last bit between CPUs; their labels vouch for them.
+  for (const auto& tensor : {examples.inputs, examples.labels}) {
+    if (tensor.is_floating_point()) continue;
+    const auto dense = tensor.contiguous();
+    checksum = crc32_z(checksum, static_cast<const Bytef*>(dense.const_data_ptr()), dense.nbytes());
+  }
+  return c10::str(examples.inputs.sizes(), " ", checksum);
+}
+
+}  // namespace boat::zoo

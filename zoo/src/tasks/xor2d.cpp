@@ -1,0 +1,31 @@
+#include "recipes.h"
+
+namespace boat::zoo {
+namespace {
+
+Settings recipe_settings(Recipe recipe, const Json& changes) {
+  auto settings = common_settings(recipe);
+  auto& [synthetic, architecture, task, training] = settings;
+  architecture.encoder = "linear";
+  architecture.dnf.concepts = 2;
+  training.epochs = 100;
+  if (recipe == Recipe::Default) {
+    architecture.dnf.rules = 8;
+    training.optimizer.learning_rate = 1e-2;
+  }
+  settings.update(changes);
+  return settings;
+}
+
+}  // namespace
+
+Benchmark xor2d_benchmark() {
+  return {.name = "xor2d",
+          .summary = "Learn two lines and their XOR from points in the plane",
+          .settings = recipe_settings,
+          .data = [](const Settings& /*settings*/, const std::filesystem::path& /*folder*/) {
+            return make_xor2d();
+          }};
+}
+
+}  // namespace boat::zoo
