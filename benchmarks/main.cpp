@@ -15,9 +15,6 @@
 namespace boat::bench {
 namespace {
 
-/// The seconds per round in the latest run of each benchmark.
-using Timings = std::map<std::string, double>;
-
 std::string name_of(const Comparison& comparison, Path path) {
   return comparison.work + (path == Path::Fused ? "/fused/" : "/plain/") + comparison.shape;
 }
@@ -37,32 +34,43 @@ bool paths_agree(const Comparison& comparison, at::Device device) {
   return std::ranges::equal(fused, prepare(comparison, Path::Plain, device)(), close);
 }
 
-/// Returns the seconds per round.
-double time_work(benchmark::State& state, const Work& work, at::Device device) {
-  const auto finish = [&] {
+void time_work(benchmark::State& state, const Work& work, at::Device device) {
+  const auto round = [&] {
+    work();
     if (device.is_cuda()) torch::cuda::synchronize();
   };
-  work();  // Warms caches and allocators.
-  finish();
-  const auto start = std::chrono::steady_clock::now();
-  for ([[maybe_unused]] const auto round : state) {
-    work();
-    finish();
-  }
-  const std::chrono::duration<double> elapsed = std::chrono::steady_clock::now() - start;
-  return elapsed.count() / static_cast<double>(state.iterations());
+  round();  // Warms caches and allocators.
+  for ([[maybe_unused]] const auto iteration : state) round();
 }
 
-void print_ratios(const std::vector<Comparison>& comparisons, const Timings& timings) {
-  for (const auto& comparison : comparisons) {
-    const auto fused = timings.find(name_of(comparison, Path::Fused));
-    const auto plain = timings.find(name_of(comparison, Path::Plain));
-    if (fused == timings.end() || plain == timings.end()) continue;
+/// Reports as usual, and keeps each benchmark's time: the median, if it was repeated.
+class RatioReporter : public benchmark::BenchmarkReporter {
+ public:
+  bool ReportContext(const Context& context) override { return usual_->ReportContext(context); }
+  void Finalize() override { usual_->Finalize(); }
+
+  void ReportRuns(const std::vector<Run>& runs) override {
+    usual_->ReportRuns(runs);
+    for (const auto& run : runs) {
+      if (run.skipped == 0 && (run.aggregate_name.empty() || run.aggregate_name == "median")) {
+        times_[run.run_name.function_name] = run.GetAdjustedRealTime();
+      }
+    }
+  }
+
+  void print_ratio(const Comparison& comparison) const {
+    const auto fused = times_.find(name_of(comparison, Path::Fused));
+    const auto plain = times_.find(name_of(comparison, Path::Plain));
+    if (fused == times_.end() || plain == times_.end()) return;
     std::cerr << std::left << std::setw(32) << fused->first << std::right << std::fixed
               << std::setprecision(1) << std::setw(7) << plain->second / fused->second
               << " times as fast as plain\n";
   }
-}
+
+ private:
+  BenchmarkReporter* usual_ = benchmark::CreateDefaultDisplayReporter();  // The library owns it.
+  std::map<std::string, double> times_;
+};
 
 int run(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
@@ -73,7 +81,6 @@ int run(int argc, char** argv) {
 
   auto comparisons = optimizer_comparisons();
   std::ranges::move(dnf_comparisons(), std::back_inserter(comparisons));
-  Timings timings;
   std::map<const Comparison*, bool> agreement;
   for (const auto& comparison : comparisons) {
     for (const auto path : {Path::Fused, Path::Plain}) {
@@ -81,17 +88,17 @@ int run(int argc, char** argv) {
         const auto [agrees, is_new] = agreement.try_emplace(&comparison);
         if (is_new) agrees->second = paths_agree(comparison, device);
         if (!agrees->second) return state.SkipWithError("the fused and plain results differ");
-        timings[name_of(comparison, path)] =
-            time_work(state, prepare(comparison, path, device), device);
+        time_work(state, prepare(comparison, path, device), device);
       };
       benchmark::RegisterBenchmark(name_of(comparison, path), body)
           ->UseRealTime()
           ->Unit(benchmark::kMillisecond);
     }
   }
-  benchmark::RunSpecifiedBenchmarks();
+  RatioReporter reporter;
+  benchmark::RunSpecifiedBenchmarks(&reporter);
   benchmark::Shutdown();
-  print_ratios(comparisons, timings);
+  for (const auto& comparison : comparisons) reporter.print_ratio(comparison);
   return std::ranges::all_of(agreement, [](const auto& entry) { return entry.second; }) ? 0 : 1;
 }
 

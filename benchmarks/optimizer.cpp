@@ -8,12 +8,23 @@
 namespace boat::bench {
 namespace {
 
-/// Bop, the temperatures' Adam and the clip.
-Work prepare_step(std::int64_t count, Path path, at::Device device) {
+/// The cheapest plain way to learn what the fused step reports: the flips, and whether any
+/// gradient is not finite.
+at::Tensor plain_checked_step(const BopStep& bop, const AdamStep& adam) {
+  TORCH_CHECK((bop.gradient.sum() + adam.gradient.sum()).isfinite().item<bool>());
+  const auto before = bop.bits.to(at::kBool);
+  reference::step(bop);
+  reference::step(adam);
+  return bop.bits.to(at::kBool).ne_(before).count_nonzero();
+}
+
+/// Bop, the temperatures' Adam and the clip. If `bare`, the plain path neither counts flips nor
+/// checks gradients, though the fused one always does.
+Work prepare_step(std::int64_t count, bool bare, Path path, at::Device device) {
   const auto zeros = [&] { return at::zeros({count}, device); };
   const BopStep bop{.bits = zeros().bernoulli_(),
                     .gradient = zeros().normal_(0, 1e-2),
-                    .momentum = zeros(),
+                    .momentum = zeros().normal_(0, 1e-6),
                     .rate = 1e-5,
                     .threshold = 1e-6};
   AdamStep adam{.values = zeros().uniform_(0, kMaxTemperature),
@@ -26,13 +37,17 @@ Work prepare_step(std::int64_t count, Path path, at::Device device) {
                 .highest = kMaxTemperature};
   return [=]() mutable {
     ++adam.step;
+    std::vector results{bop.bits, bop.momentum, adam.values};
     if (path == Path::Fused) {
-      fused_step(bop, adam);
-    } else {
+      const auto tally = fused_step(bop, adam);
+      if (!bare) results.push_back(tally[0]);
+    } else if (bare) {
       reference::step(bop);
       reference::step(adam);
+    } else {
+      results.push_back(plain_checked_step(bop, adam));
     }
-    return std::vector{bop.bits, bop.momentum, adam.values};
+    return results;
   };
 }
 
@@ -57,7 +72,9 @@ std::vector<Comparison> optimizer_comparisons() {
   std::vector<Comparison> comparisons;
   for (const std::int64_t count : {1 << 16, 1 << 24}) {
     const auto shape = std::to_string(count);
-    comparisons.push_back({"step", shape, std::bind_front(prepare_step, count)});
+    comparisons.push_back({"step", shape, std::bind_front(prepare_step, count, /*bare=*/false)});
+    comparisons.push_back(
+        {"bare_step", shape, std::bind_front(prepare_step, count, /*bare=*/true)});
     comparisons.push_back({"noise", shape, std::bind_front(prepare_noise, count), /*random=*/true});
   }
   return comparisons;

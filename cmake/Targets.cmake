@@ -13,9 +13,10 @@ file(CONFIGURE OUTPUT ${PROJECT_BINARY_DIR}/precompiled.cpp CONTENT "")
 add_library(boat_precompiled OBJECT ${PROJECT_BINARY_DIR}/precompiled.cpp)
 boat_configure(boat_precompiled)
 target_link_libraries(boat_precompiled PRIVATE torch)
-target_precompile_headers(boat_precompiled PRIVATE
+set(BOAT_TORCH_HEADERS
   <ATen/ATen.h> <torch/csrc/autograd/custom_function.h> <torch/library.h>
   <torch/nn/cloneable.h> <torch/nn/pimpl.h> <torch/optim/optimizer.h>)
+target_precompile_headers(boat_precompiled PRIVATE ${BOAT_TORCH_HEADERS})
 
 # For a target whose sources include LibTorch.
 function(boat_configure_with_torch target)

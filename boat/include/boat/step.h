@@ -20,19 +20,19 @@ namespace boat {
 
 /// One step of Bop. The tensors have one shape.
 struct BopStep {
-  at::Tensor bits;
-  at::Tensor gradient;
-  at::Tensor momentum;
+  at::Tensor bits = {};
+  at::Tensor gradient = {};
+  at::Tensor momentum = {};
   double rate = 0;
   double threshold = 0;
 };
 
 /// One step of Adam, then a clip. The tensors have one shape.
 struct AdamStep {
-  at::Tensor values;
-  at::Tensor gradient;
-  at::Tensor mean;
-  at::Tensor square;
+  at::Tensor values = {};
+  at::Tensor gradient = {};
+  at::Tensor mean = {};
+  at::Tensor square = {};
   std::int64_t step = 1;  ///< Counted from 1.
   double learning_rate = 0;
   AdamOptions options = {};

@@ -1,5 +1,8 @@
 // The CPU's twins of the functors in noise.h and step.h, which are the definition.
 
+#include <hwy/cache_control.h>
+
+#include <algorithm>
 #include <mutex>
 
 #include <boat/detail/parallel.h>
@@ -117,14 +120,29 @@ HWY_INLINE Tally update(const AdamUpdate& adam, std::int64_t i, std::int64_t lef
   return {adam.count_flips ? count_true(flips) : 0, count_true(hn::Not(usable)), 0};
 }
 
+/// The hardware's own prefetch stops at each page, and seven arrays cross pages together.
+template <typename... Pointers>
+HWY_INLINE void prefetch(std::int64_t i, Pointers... arrays) {
+  (hwy::Prefetch(arrays + i), ...);
+}
+
 // The zeros that pad the last vector neither flip nor count as faults.
 Tally step_range(const Step step, std::int64_t begin, std::int64_t end) {
+  constexpr std::int64_t kAhead = 256;
+  const auto& [bop, adam, count] = step;
   Tally tally;
   for (auto i = begin; i < end; i += lanes()) {
-    if (step.bop.bits != nullptr) tally = tally + update(step.bop, i, end - i);
-    if (step.adam.values != nullptr) tally = tally + update(step.adam, i, end - i);
+    const auto ahead = std::min(i + kAhead, count - 1);
+    if (bop.bits != nullptr) {
+      prefetch(ahead, bop.bits, bop.gradient, bop.momentum);
+      tally = tally + update(bop, i, end - i);
+    }
+    if (adam.values != nullptr) {
+      prefetch(ahead, adam.values, adam.gradient, adam.mean, adam.square);
+      tally = tally + update(adam, i, end - i);
+    }
   }
-  return tally;
+  return {tally.flips, tally.non_finite, tally.non_binary};  // A copy keeps `tally` in registers.
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include <boat/zoo/models/encoders.h>
 
+#include <torch/nn/init.h>
 #include <torch/nn/modules/activation.h>
 #include <torch/nn/modules/batchnorm.h>
 #include <torch/nn/modules/conv.h>
@@ -51,11 +52,15 @@ std::int64_t flatten(nn::Sequential& layers, const EncoderOptions& options) {
   return features;
 }
 
-nn::BatchNorm1d normalised_logits(const EncoderOptions& options) {
+double checked_gain(const EncoderOptions& options) {
   TORCH_CHECK_VALUE(options.gain > 0 && std::isfinite(options.gain),
                     "gain must be finite and above 0, got ", options.gain);
+  return options.gain;
+}
+
+nn::BatchNorm1d normalised_logits(const EncoderOptions& options) {
   nn::BatchNorm1d layer(options.concepts);
-  layer->weight.detach().fill_(options.gain);
+  nn::init::constant_(layer->weight, checked_gain(options));
   return layer;
 }
 
@@ -76,8 +81,11 @@ Encoder linear_encoder(const EncoderOptions& options) {
   const auto features = options.input_shape[0];
   // Without a momentum, the statistics are those of all the data seen.
   const auto standardise = nn::BatchNormOptions(features).affine(false).momentum(std::nullopt);
-  return Encoder(
-      nn::Sequential(nn::BatchNorm1d(standardise), nn::Linear(features, options.concepts)));
+  // Concepts that start alike tend to stay parallel, so they start uncorrelated and balanced.
+  nn::Linear layer(features, options.concepts);
+  nn::init::orthogonal_(layer->weight, checked_gain(options));
+  nn::init::zeros_(layer->bias);
+  return Encoder(nn::Sequential(nn::BatchNorm1d(standardise), layer));
 }
 
 Encoder lenet_encoder(const EncoderOptions& options) {

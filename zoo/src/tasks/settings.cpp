@@ -30,7 +30,9 @@ void for_each_setting(SettingsType& settings, const Visit& visit) {
     visit("warp", task.warp);
     visit("first_class_wins", task.first_class_wins);
   }
-  if (architecture.encoder == "convnet") visit("gain", architecture.gain);
+  if (architecture.encoder != "none" && architecture.encoder != "lenet") {
+    visit("gain", architecture.gain);
+  }
   visit("rules", architecture.dnf.rules);
   visit("literal_probability", architecture.dnf.literal_probability);
   visit("selection_probability", architecture.dnf.selection_probability);

@@ -15,7 +15,7 @@ struct EncoderOptions {
   std::vector<std::int64_t> input_shape;  ///< {features} or {channels, height, width}.
   std::int64_t concepts = 0;
   std::int64_t width = 32;  ///< The channels of the first convolution; later ones have twice that.
-  /// The starting deviation of batch-normalised logits. SemHash's noise has deviation 1.
+  /// The starting deviation of the logits, except in LeNet. SemHash's noise has deviation 1.
   double gain = 3;
 };
 

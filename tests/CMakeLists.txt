@@ -1,0 +1,49 @@
+find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
+find_package(Thrust REQUIRED CONFIG HINTS ${CUDAToolkit_LIBRARY_DIR}/cmake)
+thrust_create_target(ThrustHost HOST CPP DEVICE CPP)
+
+# The CUDA launches, compiled for Thrust's host back end.
+add_library(boat_thrust_host OBJECT support/thrust_host.cpp)
+boat_configure(boat_thrust_host)
+target_include_directories(boat_thrust_host PRIVATE ${PROJECT_SOURCE_DIR} ../boat/include)
+target_link_libraries(boat_thrust_host PRIVATE ThrustHost)
+
+add_library(boat_test_support STATIC support/backends.cpp support/main.cpp support/process.cpp)
+boat_configure(boat_test_support)
+target_compile_options(boat_test_support PUBLIC -O1) # Halves the time to compile.
+target_precompile_headers(boat_test_support PRIVATE ${BOAT_TORCH_HEADERS} <gmock/gmock.h>)
+target_include_directories(boat_test_support PUBLIC . ${PROJECT_SOURCE_DIR})
+target_link_libraries(boat_test_support
+  PUBLIC boat::modules GTest::gmock hwy::hwy PRIVATE boat_thrust_host)
+
+# One program for each library: starting LibTorch takes longer than most tests.
+function(boat_add_tests library)
+  list(TRANSFORM ARGN PREPEND ${library}/ OUTPUT_VARIABLE sources)
+  add_executable(${library}_tests ${sources})
+  boat_configure(${library}_tests)
+  target_precompile_headers(${library}_tests REUSE_FROM boat_test_support)
+  target_link_libraries(${library}_tests PRIVATE boat_test_support)
+  add_test(NAME ${library} COMMAND ${library}_tests)
+endfunction()
+
+boat_add_tests(boat
+  binary_parameter_test.cpp bop_test.cpp checkpoint_test.cpp noise_test.cpp optimizer_test.cpp
+  step_test.cpp)
+
+boat_add_tests(modules
+  dnf_test.cpp logic_test.cpp rule_properties_test.cpp rule_set_test.cpp rule_text_test.cpp
+  semhash_test.cpp)
+target_link_libraries(modules_tests PRIVATE rapidcheck)
+
+if(BOAT_ZOO)
+  find_package(ZLIB REQUIRED)
+  boat_add_tests(zoo
+    cli_test.cpp data_test.cpp files_test.cpp model_test.cpp real_data_test.cpp run_test.cpp)
+  target_link_libraries(zoo_tests PRIVATE boat::zoo ZLIB::ZLIB)
+  add_dependencies(zoo_tests boat_cli)
+  # On its own, so that CTest shows it as skipped without BOAT_DATA.
+  set_tests_properties(zoo PROPERTIES ENVIRONMENT GTEST_FILTER=-RealData.*)
+  add_test(NAME real_data COMMAND zoo_tests --gtest_filter=RealData.*)
+  set_tests_properties(real_data PROPERTIES SKIP_REGULAR_EXPRESSION "BOAT_DATA is not set")
+endif()
