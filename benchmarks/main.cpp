@@ -87,8 +87,11 @@ int run(int argc, char** argv) {
       const auto body = [&, path](benchmark::State& state) {
         const auto [agrees, is_new] = agreement.try_emplace(&comparison);
         if (is_new) agrees->second = paths_agree(comparison, device);
-        if (!agrees->second) return state.SkipWithError("the fused and plain results differ");
-        time_work(state, prepare(comparison, path, device), device);
+        if (agrees->second) {
+          time_work(state, prepare(comparison, path, device), device);
+        } else {
+          state.SkipWithError("the fused and plain results differ");
+        }
       };
       benchmark::RegisterBenchmark(name_of(comparison, path), body)
           ->UseRealTime()

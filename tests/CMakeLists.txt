@@ -14,6 +14,7 @@ boat_configure(boat_test_support)
 target_compile_options(boat_test_support PUBLIC -O1) # Halves the time to compile.
 target_precompile_headers(boat_test_support PRIVATE ${BOAT_TORCH_HEADERS} <gmock/gmock.h>)
 target_include_directories(boat_test_support PUBLIC . ${PROJECT_SOURCE_DIR})
+target_compile_definitions(boat_test_support PUBLIC BOAT_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_libraries(boat_test_support
   PUBLIC boat::modules GTest::gmock hwy::hwy PRIVATE boat_thrust_host)
 

@@ -14,7 +14,7 @@ constexpr const char* kName = "boat::BinaryParameter";
 
 /// Returns weights that stand for `bits` under `method`.
 at::Tensor encode(const at::Tensor& bits, const at::Tensor& temperature, Method method) {
-  const auto values = bits.to(temperature.options());
+  auto values = bits.to(temperature.options());
   if (method == Method::Boat) return values;
   const auto signs = 2 * values - 1;
   if (method == Method::Ste) return signs * at::empty_like(values).uniform_(0.001, 0.1);

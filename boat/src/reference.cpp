@@ -1,6 +1,7 @@
 #include <boat/reference.h>
 
 #include <ATen/ATen.h>
+#include <ATen/core/grad_mode.h>
 
 namespace boat::reference {
 

@@ -13,7 +13,8 @@ namespace boat::detail {
 StepLog::~StepLog() {
   try {
     collect(/*wait=*/true);
-    if (!fault_.empty()) TORCH_WARN(fault_);
+    if (fault_.empty()) return;
+    TORCH_WARN(fault_);
   } catch (const std::exception& error) {
     std::cerr << context_ << ": could not check the last steps: " << error.what() << '\n';
   }
@@ -62,7 +63,7 @@ void StepLog::read(const Report& report) {
     } else if (tally.non_finite > 0) {
       fault_ = c10::str(context_, ": at step ", counts.steps, ", '", report.names[row], "' had ",
                         tally.non_finite, " non-finite gradients (NaN, or beyond 1e18). ",
-                        "Those weights were skipped and are unharmed.");
+                        "They were left out, and no weight was harmed.");
     }
   }
   counts.flips = total.flips;

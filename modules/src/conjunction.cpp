@@ -28,7 +28,7 @@ struct Inputs {
   Inputs(const at::Tensor& given_concepts, const at::Tensor& given_weights)
       : concepts(as_floats(given_concepts)),
         weights(as_floats(given_weights)),
-        boolean(given_concepts.scalar_type() == at::kBool) {
+        boolean(given_concepts.scalar_type() == at::kBool || concepts.numel() == 0) {
     TORCH_CHECK_VALUE(concepts.dim() == 2 && weights.dim() == 2, kOp,
                       ": expected concepts [batch, width] and weights [2 width, rules], got ",
                       concepts.sizes(), " and ", weights.sizes());

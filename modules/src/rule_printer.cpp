@@ -35,7 +35,8 @@ std::string list_lines(const std::string& heading, const std::vector<std::string
       text += line + '\n';
       line.clear();
     }
-    line += (line.empty() ? heading + ": " : ", ") + word;
+    line += line.empty() ? heading + ": " : ", ";
+    line += word;
   }
   return line.empty() ? text : text + line + '\n';
 }

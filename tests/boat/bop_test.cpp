@@ -147,6 +147,7 @@ TEST_P(BopAlone, RefusesBadArguments) {
   EXPECT_ERROR("rate must be in [0, 1], got 2", Bop({bits}, {.rate = 2}));
   EXPECT_ERROR("threshold must be finite and at least 0", Bop({bits}, {.threshold = NAN}));
   Bop optimizer({bits});
+  EXPECT_ERROR("must be dense", step(optimizer, bits, row({0, 1}).to_sparse()));
   optimizer.options().threshold = -1;
   EXPECT_ERROR("threshold must be finite and at least 0, got -1", optimizer.step());
 }

@@ -54,7 +54,8 @@ TEST_P(Checkpoint, TwentyStepsEqualTenThenANewProcessAndTenMore) {
     Training second_half(device(), {});
     second_half.load(stem);
     second_half.model->train_with(second_half.optimizer, 10);
-    return second_half.save(stem);
+    second_half.save(stem);
+    return;
   }
 
   const ScratchFolder folder;
@@ -159,6 +160,15 @@ TEST_P(Checkpoint, ThatIsDamagedOrForeignIsRefused) {
   MixedModel latent(device());
   set_method(latent, Method::Ste);
   EXPECT_ERROR("must be 0 or 1", load_state_dict(*training.model, state_dict(latent)));
+}
+
+TEST_P(Checkpoint, OfVersion1StillLoads) {
+  // Saved after one step, at a rate of 0.25, on the gradient (1, -2).
+  Bop optimizer({row({0, 1})});
+  torch::load(optimizer, BOAT_FIXTURES "/version1/bop.pt");
+  EXPECT_EQ(optimizer.options().rate, 0.25);
+  EXPECT_EQ(optimizer.statistics().total_flips, 2);
+  EXPECT_TRUE(same(optimizer.state_dict().at("state.group0.tensor0.momentum"), row({0.25, -0.5})));
 }
 
 TEST_P(Checkpoint, LoadingKeepsTheMemoryFormat) {

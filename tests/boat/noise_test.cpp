@@ -1,5 +1,7 @@
 #include <boat/noise.h>
 
+#include <torch/csrc/autograd/autograd.h>
+
 #include <boat/reference.h>
 #include "support/assertions.h"
 #include "support/backends.h"
@@ -73,6 +75,13 @@ TEST_P(Noise, KeepsTheTypeAndShapeOfTheBits) {
   const auto bits = coin_flips({2, 3}).to(at::kBFloat16);
   EXPECT_EQ(noise(bits, uniform({2, 3}) / 2, noise_key(device())).dtype(), at::kBFloat16);
   EXPECT_EQ(noise(row({}), row({}), noise_key(device())).numel(), 0);
+}
+
+TEST_P(Noise, RefusesSecondDerivatives) {
+  const auto temperature = row({0.25}).requires_grad_();
+  const auto loss = noise(row({1}), temperature, noise_key(device())).square();
+  const auto slope = torch::autograd::grad({loss}, {temperature}, {}, {}, /*create_graph=*/true);
+  EXPECT_ERROR("not implemented", slope.front().backward());
 }
 
 TEST_P(Noise, RefusesMismatchedArguments) {

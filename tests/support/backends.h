@@ -62,6 +62,8 @@ class ThreadCount {
 
 }  // namespace boat::test
 
+// NOLINTBEGIN(bugprone-macro-parentheses): Suite names a type.
 #define BOAT_TEST_ON(Suite, list)        \
   using Suite = boat::test::BackendTest; \
   INSTANTIATE_TEST_SUITE_P(On, Suite, testing::ValuesIn(list), testing::PrintToStringParamName())
+// NOLINTEND(bugprone-macro-parentheses)

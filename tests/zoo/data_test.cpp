@@ -20,7 +20,7 @@ class IdxFolder : public testing::Test {
   [[nodiscard]] zoo::Dataset read() const { return zoo::read_idx_folder(folder.path()); }
 
   /// Returns the error from reading the folder with one file's bytes replaced.
-  std::string error_with(const std::string& name, const std::string& bytes) const {
+  [[nodiscard]] std::string error_with(const std::string& name, const std::string& bytes) const {
     const auto original = zoo::read_file(folder / name);
     zoo::write_file(folder / name, bytes);
     auto error = error_of([&] { return read(); });

@@ -59,6 +59,7 @@ TEST(ModelFolder, GivesBackTheSameModel) {
     EXPECT_EQ(loaded.metrics, saved.metrics);
     EXPECT_EQ(loaded.predict(inputs), saved.predict(inputs));
     EXPECT_ERROR("takes a batch of inputs of shape", loaded.predict(inputs[0]));
+    EXPECT_ERROR("the model takes floats", loaded.predict(inputs.to(at::kByte)));
   }
 }
 
@@ -92,6 +93,16 @@ TEST(ModelFolder, NamesTheFileThatIsWrong) {
   EXPECT_ERROR("rules.txt, line 1", load_with("rules.txt", "if c1 then 0"));
   EXPECT_ERROR("rules.txt has 1 atoms, but the model has 4",
                load_with("rules.txt", modules::to_text(modules::RuleSet({"a"}, {"x"}, {}))));
+}
+
+TEST(Score, SilenceIsAnAnswerOnlyBetweenTwoClasses) {
+  const auto decided = [](const std::vector<std::string>& classes) {
+    const modules::RuleSet rules({"a"}, classes, {{1, {{0, false}}}}, {.default_class = 0});
+    const std::vector<std::int64_t> labels{0};
+    return zoo::score(rules, modules::BitMatrix(1, 1), labels).accuracy_without_fallback;
+  };
+  EXPECT_EQ(decided({"x", "y"}), 1);
+  EXPECT_EQ(decided({"x", "y", "z"}), 0);
 }
 
 TEST(Score, SeparatesWhatTheRulesDecideFromWhatThePolicyDoes) {

@@ -133,6 +133,22 @@ TEST_F(Training, ResumesOnlyTheSameRunButForMoreEpochs) {
   EXPECT_ERROR("was trained on other data", zoo::run(request));
 }
 
+TEST_F(Training, AModelOfVersion1StillPredicts) {
+  const auto test = zoo::read_idx_folder(folder / "data").test;
+  auto model = zoo::load_model(BOAT_FIXTURES "/version1/bands");
+  EXPECT_TRUE(same(at::tensor(model.predict(test.inputs / 255)), test.labels));
+}
+
+TEST_F(Training, ACheckpointOfVersion1StillResumes) {
+  fs::copy(BOAT_FIXTURES "/version1/xor2d", folder / "model");
+  // It was saved after 100 epochs.
+  const auto result = zoo::run({.benchmark = "xor2d",
+                                .settings = {{"epochs", 101}},
+                                .out = folder / "model",
+                                .resume = true});
+  EXPECT_GE(result.model.value().metrics.at("test_accuracy"), 0.99);
+}
+
 TEST_F(Training, ABadRequestLeavesNoFolder) {
   const auto run_with = [&](const char* name, const zoo::Json& value) {
     auto request = images("model");

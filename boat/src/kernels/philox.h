@@ -14,10 +14,11 @@ struct Philox {
   static constexpr std::uint32_t kKeyStep0 = 0x9E3779B9;
   static constexpr std::uint32_t kKeyStep1 = 0xBB67AE85;
 
-  std::uint32_t words[4];
+  std::uint32_t words[4] = {};
 
-  BOAT_HOST_DEVICE Philox(std::uint64_t key, std::uint64_t counter)
-      : words{low(counter), high(counter), 0, 0} {
+  BOAT_HOST_DEVICE Philox(std::uint64_t key, std::uint64_t counter) {
+    words[0] = low(counter);
+    words[1] = high(counter);
     for (std::uint32_t round = 0; round < kRounds; ++round) {
       const auto product0 = std::uint64_t{kMultiplier0} * words[0];
       const auto product1 = std::uint64_t{kMultiplier1} * words[2];

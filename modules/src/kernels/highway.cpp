@@ -92,8 +92,7 @@ HWY_INLINE void conjunction_backward_samples(const ConjunctionBackward& op, std:
 
 void conjunction_backward_concepts(const ConjunctionBackward op, std::int64_t begin,
                                    std::int64_t end) {
-  // An empty batch takes one turn too, which writes the zeros.
-  for (std::int64_t first = 0; first == 0 || first < op.in.batch; first += kSamples) {
+  for (std::int64_t first = 0; first < op.in.batch; first += kSamples) {
     const auto samples = std::min(kSamples, op.in.batch - first);
     for (auto k = begin; k < end; ++k) {
       if (op.concept_gradient != nullptr) {

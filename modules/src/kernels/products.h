@@ -26,7 +26,8 @@ struct Factor {
   [[nodiscard]] BOAT_HOST_DEVICE float value() const { return floored(positive * negative); }
 };
 
-/// The inputs of r[b, j] = product over k of Factor(c[k, b], p[k, j], q[k, j]).
+/// The inputs of r[b, j] = product over k of Factor(c[k, b], p[k, j], q[k, j]). The batch is not
+/// empty.
 struct Conjunction {
   const float* concepts;  ///< [width, batch]
   const float* weights;   ///< [2 width, rules]: p, then q.

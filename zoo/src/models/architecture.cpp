@@ -45,7 +45,7 @@ NeuralDnf build(const Architecture& architecture) {
 std::string method_name(Method method) { return kMethodNames.at(static_cast<std::size_t>(method)); }
 
 Method parse_method(const std::string& name) {
-  const auto* found = std::find(kMethodNames.begin(), kMethodNames.end(), name);
+  const auto* found = std::ranges::find(kMethodNames, name);
   TORCH_CHECK_VALUE(found != kMethodNames.end(), "method must be boat, ste or real, got '", name,
                     "'");
   return static_cast<Method>(found - kMethodNames.begin());

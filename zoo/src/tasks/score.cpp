@@ -18,18 +18,21 @@ Score score(const modules::RuleSet& rules, const modules::BitMatrix& concepts,
   check_labels(concepts, labels);
   const auto& fallback = rules.policy().default_class;
   const bool silence_is_an_answer =
-      fallback && std::ranges::count(rules.rules(), *fallback, &modules::Rule::label) == 0;
+      rules.classes().size() == 2 && fallback &&
+      std::ranges::count(rules.rules(), *fallback, &modules::Rule::label) == 0;
   const auto fired = rules.fires(concepts);
   const auto predicted = rules.predict(concepts);
   Score counts;
   for (std::int64_t row = 0; row < fired.rows(); ++row) {
     std::int64_t firing = 0;
-    for (std::int64_t label = 0; label < fired.columns(); ++label) firing += fired(row, label);
+    for (std::int64_t label = 0; label < fired.columns(); ++label) {
+      if (fired(row, label)) ++firing;
+    }
     const bool decided = firing == 1 || (firing == 0 && silence_is_an_answer);
     const bool correct = predicted[row] == labels[row];
-    counts.accuracy += correct;
-    counts.exactly_one_fires += decided;
-    counts.accuracy_without_fallback += decided && correct;
+    if (correct) ++counts.accuracy;
+    if (decided) ++counts.exactly_one_fires;
+    if (decided && correct) ++counts.accuracy_without_fallback;
   }
   const auto rows = static_cast<double>(labels.size());
   return {counts.accuracy / rows, counts.exactly_one_fires / rows,
@@ -46,8 +49,9 @@ modules::RuleSet prefer_precise_classes(const modules::RuleSet& rules,
     double firings = 0;
     double hits = 0;
     for (std::int64_t row = 0; row < fired.rows(); ++row) {
-      firings += fired(row, label);
-      hits += fired(row, label) && labels[row] == label;
+      if (!fired(row, label)) continue;
+      ++firings;
+      if (labels[row] == label) ++hits;
     }
     precision.push_back(hits / std::max(firings, 1.0));
   }

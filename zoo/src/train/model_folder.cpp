@@ -56,9 +56,12 @@ std::vector<std::int64_t> TrainedModel::predict(const at::Tensor& inputs) {
   TORCH_CHECK_VALUE(inputs.dim() > 0 && inputs.sizes().slice(1) == architecture.input_shape,
                     "the model takes a batch of inputs of shape ",
                     at::IntArrayRef(architecture.input_shape), ", got ", inputs.sizes());
+  TORCH_CHECK_VALUE(network->encoder.is_empty() || inputs.is_floating_point(),
+                    "the model takes floats, and images in [0, 1], got ", inputs.scalar_type());
   const at::NoGradGuard no_grad;
   network->eval();
-  return rules.predict(modules::BitMatrix(network->concepts(inputs)));
+  const auto device = network->dnf->literals->weight.device();
+  return rules.predict(modules::BitMatrix(network->concepts(inputs.to(device))));
 }
 
 std::optional<fs::path> save_model(const fs::path& folder, const TrainedModel& model) {

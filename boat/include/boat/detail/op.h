@@ -16,7 +16,7 @@ const Kernels& kernels_for(const Backends<Kernels>& backends, const at::Tensor& 
                     tensor.device());
   TORCH_CHECK(backends.cuda.has_value(),
               "boat: this build has no CUDA kernels. Build it against a LibTorch with CUDA.");
-  return *backends.cuda;  // NOLINT(bugprone-unchecked-optional-access): checked just above.
+  return *backends.cuda;
 }
 
 /// Requires a dense floating-point tensor of this shape on this device.

@@ -9,7 +9,8 @@ namespace boat::zoo {
 /// How well rules classify some rows; each is a share of the rows.
 struct Score {
   double accuracy = 0;
-  /// Exactly one class fires. A default class without rules of its own fires when no other does.
+  /// Exactly one class fires. Of two classes, a default without rules fires when the other does
+  /// not.
   double exactly_one_fires = 0;
   /// Exactly one class fires and it is the right one: the policy plays no part.
   double accuracy_without_fallback = 0;
