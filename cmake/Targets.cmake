@@ -1,11 +1,17 @@
 # Settings shared by the project's targets.
 
-# Warnings, and the flags that let libraries and programs share one precompiled header.
+# Warnings, and the flags that let libraries and programs share one precompiled header. Call it
+# before linking anything.
 function(boat_configure target)
   set(warnings -Wall -Wextra -Wshadow)
   target_compile_options(${target} PRIVATE "$<$<COMPILE_LANGUAGE:CXX>:${warnings};-fPIC>")
   set_target_properties(${target} PROPERTIES
     COMPILE_WARNING_AS_ERROR ${BOAT_WARNINGS_AS_ERRORS} DEFINE_SYMBOL "")
+  # Pip's LibTorch exports its own std::filesystem, whose remove_all crashes. The first one wins.
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL "EXECUTABLE" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU")
+    target_link_libraries(${target} PRIVATE stdc++)
+  endif()
 endfunction()
 
 # LibTorch's headers take ten seconds to parse, so they are parsed once.

@@ -77,7 +77,7 @@ void BinaryParameterImpl::load(torch::serialize::InputArchive& archive) {
   at::Tensor new_temperature;
   archive.read("weight", new_weight);
   archive.read("temperature", new_temperature);
-  check_state(std::string(kName) + ": the checkpoint does not fit", new_weight, new_temperature);
+  check_state(c10::str(kName, ": the checkpoint does not fit"), new_weight, new_temperature);
   const at::NoGradGuard no_grad;
   weight.copy_(new_weight);
   temperature.copy_(new_temperature);

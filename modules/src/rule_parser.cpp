@@ -22,6 +22,12 @@ class Line {
 
   [[noreturn]] void fail_expecting(std::string_view wanted) {
     if (at_end()) fail("expected ", wanted, " before the end of the line");
+    if (next().find("\xC2\xA0") != std::string_view::npos) {  // It would look like a space.
+      fail("expected ", wanted, ", got text with a no-break space. Use plain spaces.");
+    }
+    if (const auto code = static_cast<unsigned char>(next().front()); code < 0x20) {
+      fail("expected ", wanted, ", got the control character ", static_cast<int>(code));
+    }
     fail("expected ", wanted, ", got '", next().substr(0, 80), "'");
   }
 

@@ -70,6 +70,8 @@ TEST(RuleText, ErrorsGiveTheSourceTheLineAndTheCause) {
   EXPECT_ERROR("zoo.txt: it lacks the line 'when none fires", parse("when none.*", ""));
   EXPECT_ERROR("line 1: the file has format version 2", parse("rules 1", "rules 2"));
   EXPECT_ERROR("line 1: a rule file is UTF-8 text", parse("^b", "\xFF\xFE"));
+  EXPECT_ERROR("got text with a no-break space", parse("if true", "if\xC2\xA0true"));
+  EXPECT_ERROR("got the control character 27", parse("if true", "\x1Bif true"));
   EXPECT_ERROR("it is empty", parse_rules(" \n"));
 }
 

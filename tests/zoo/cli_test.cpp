@@ -59,13 +59,13 @@ TEST_F(Command, PrintsLearnedRulesBesideTheTrueOnesAndKeepsEarlierRuns) {
 TEST_F(Command, PrintsOneJsonObjectAndNothingElse) {
   const auto outcome =
       zoo({"train", "synthetic", "--variables", "6", "--label-noise", "0.1", "--epochs", "2",
-           "--method", "ste", "--seed", "7", "--set", "rules=8", "--device", "cpu", "--json"});
+           "--method", "ste", "--seed", "010", "--set", "rules=8", "--device", "cpu", "--json"});
   const auto json = zoo::Json::parse(outcome.output);
   for (const auto* key : {"test_accuracy", "rules", "conditions", "seconds"}) {
     EXPECT_TRUE(json.at(key).is_number()) << key;
   }
   EXPECT_EQ(json.at("method"), "ste");
-  EXPECT_EQ(json.at("seed"), 7);
+  EXPECT_EQ(json.at("seed"), 10);
   EXPECT_EQ(json.at("settings").at("label_noise"), 0.1);
   EXPECT_EQ(json.at("settings").at("rules"), 8);
 }

@@ -10,14 +10,22 @@
 namespace boat::cli {
 namespace {
 
+/// Drops the zeros that pad a number, since CLI11 would read 010 as octal.
+std::string as_decimal(std::string text) {
+  while (text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9') text.erase(0, 1);
+  return text;
+}
+
 /// Adds an option that is short for `--set setting=VALUE`.
 template <typename T>
 CLI::Option* add_setting(CLI::App& command, zoo::Json& settings, const std::string& setting,
                          const std::string& help) {
   auto flag = "--" + setting;
   std::ranges::replace(flag, '_', '-');
-  return command.add_option_function<T>(
-      flag, [&settings, setting](const T& value) { settings[setting] = value; }, help);
+  return command
+      .add_option_function<T>(
+          flag, [&settings, setting](const T& value) { settings[setting] = value; }, help)
+      ->transform(as_decimal);
 }
 
 void describe_train(CLI::App& command, TrainArguments& arguments) {
@@ -30,7 +38,8 @@ void describe_train(CLI::App& command, TrainArguments& arguments) {
   command.add_option("--recipe", request.recipe, "Our best settings, or the thesis's")
       ->type_name("default|paper");
   add_setting<std::int64_t>(command, request.settings, "epochs", "Passes over the training data");
-  command.add_option("--seed", request.seed, "Decides all that is random (default: 1)");
+  command.add_option("--seed", request.seed, "Decides all that is random (default: 1)")
+      ->transform(as_decimal);
   command.add_option("--device", arguments.device, "auto takes a GPU if there is one")
       ->check(CLI::IsMember({"auto", "cpu", "cuda"}));
   command.add_option("--out", request.out, "The model folder (default: a new runs/NAME-NUMBER)")

@@ -1,5 +1,6 @@
 #include "train.h"
 
+#include <malloc.h>
 #include <torch/cuda.h>
 
 #include <atomic>
@@ -19,6 +20,15 @@ void catch_stop_signals() {
   for (const int signal : {SIGINT, SIGTERM}) {
     std::signal(signal, [](int number) { received_signal = number; });
   }
+}
+
+/// By default glibc gives each step's activations back to the system, and faulting them in again
+/// takes up to a quarter of the time.
+void keep_freed_memory() {
+#ifdef __GLIBC__
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 256 << 20);
+#endif
 }
 
 at::Device choose_device(const std::string& name) {
@@ -58,6 +68,7 @@ int train(const TrainArguments& arguments) {
   request.device = choose_device(arguments.device);
   for (const auto& change : arguments.changes) apply_change(change, request.settings);
 
+  keep_freed_memory();
   catch_stop_signals();
   const auto result = run_with_progress(request);
   if (!result.model) {
