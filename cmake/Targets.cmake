@@ -24,11 +24,17 @@ set(BOAT_TORCH_HEADERS
   <torch/nn/cloneable.h> <torch/nn/pimpl.h> <torch/optim/optimizer.h>)
 target_precompile_headers(boat_precompiled PRIVATE ${BOAT_TORCH_HEADERS})
 
+function(boat_reuse_headers target owner)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${target} REUSE_FROM ${owner})
+  endif()
+endfunction()
+
 # For a target whose sources include LibTorch.
 function(boat_configure_with_torch target)
   boat_configure(${target})
   target_link_libraries(${target} PUBLIC torch)
-  target_precompile_headers(${target} REUSE_FROM boat_precompiled)
+  boat_reuse_headers(${target} boat_precompiled)
 endfunction()
 
 # Adds src/kernels to a library. These sources are free of LibTorch, and compile in seconds.
