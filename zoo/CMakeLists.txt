@@ -10,7 +10,7 @@ function(boat_add_zoo_library part)
   add_library(boat_zoo_${part} STATIC ${sources})
   add_library(boat::zoo_${part} ALIAS boat_zoo_${part})
   boat_configure_with_torch(boat_zoo_${part})
-  target_include_directories(boat_zoo_${part} PUBLIC include)
+  target_include_directories(boat_zoo_${part} PUBLIC include PRIVATE src)
   target_link_libraries(boat_zoo_${part} PUBLIC boat::modules)
 endfunction()
 

@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include "check_range.h"
+
 namespace boat::zoo {
 namespace {
 
@@ -13,11 +15,6 @@ constexpr std::int64_t kMostRows = 10'000'000;
 constexpr std::int64_t kMostVariables = 100'000;
 constexpr std::int64_t kMostCells = 1'000'000'000;
 constexpr std::int64_t kMostTerms = 200;
-
-void check_range(const char* name, std::int64_t value, std::int64_t lowest, std::int64_t highest) {
-  TORCH_CHECK_VALUE(value >= lowest && value <= highest, name, " must be from ", lowest, " to ",
-                    highest, ", got ", value);
-}
 
 /// Rules for class 1, with class 0 as the default.
 RuleSet binary_rules(std::vector<std::string> atoms, std::vector<Rule> rules) {
@@ -52,8 +49,7 @@ Dataset make_synthetic(const SyntheticOptions& options) {
   check_range("length", options.length, 1, options.variables);
   check_range("rows", options.rows, kFewestRows,
               std::min(kMostRows, kMostCells / options.variables));
-  TORCH_CHECK_VALUE(options.label_noise >= 0 && options.label_noise <= 0.5,
-                    "label noise must be from 0 to 0.5, got ", options.label_noise);
+  check_range("label noise", options.label_noise, 0, 0.5);
 
   auto truth = random_formula(options);
   const auto inputs = at::randint(2, {options.rows, options.variables}, at::kBool);

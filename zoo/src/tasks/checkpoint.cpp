@@ -4,6 +4,7 @@
 
 #include <boat/zoo/train/errors.h>
 #include <boat/zoo/train/safetensors.h>
+#include "format_version.h"
 
 namespace boat::zoo {
 namespace {
@@ -18,9 +19,7 @@ Checkpoint Checkpoint::read(const std::filesystem::path& file) {
   return blaming(file, [&] {
     TORCH_CHECK_VALUE(contents.metadata.contains(kMetadataKey), "it is not a BOAT checkpoint");
     const auto json = Json::parse(contents.metadata.at(kMetadataKey));
-    const auto& version = json.at("format_version");
-    TORCH_CHECK_VALUE(version == kFormatVersion, "it has format version ", version.dump(),
-                      ", but this release reads version ", kFormatVersion);
+    check_format_version(json, kFormatVersion);
     return Checkpoint{.plan = json.at("plan"),
                       .data_folder = json.at("data_folder"),
                       .fingerprint = json.at("fingerprint"),

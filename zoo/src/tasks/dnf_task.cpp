@@ -8,6 +8,7 @@
 
 #include <boat/modules/rule_logic.h>
 #include <boat/zoo/data/augment.h>
+#include "check_range.h"
 
 namespace boat::zoo {
 namespace {
@@ -26,11 +27,6 @@ std::span<const std::int64_t> span_of(const at::Tensor& labels) {
   return {labels.const_data_ptr<std::int64_t>(), static_cast<std::size_t>(labels.numel())};
 }
 
-void check_range(const char* name, double value, double highest) {
-  TORCH_CHECK_VALUE(value >= 0 && value <= highest, name, " must be from 0 to ", highest, ", got ",
-                    value);
-}
-
 }  // namespace
 
 DnfTask::DnfTask(Dataset data, Architecture architecture, const DnfTaskOptions& options,
@@ -39,10 +35,10 @@ DnfTask::DnfTask(Dataset data, Architecture architecture, const DnfTaskOptions& 
       architecture_(std::move(architecture)),
       options_(options),
       device_(device) {
-  check_range("regularization", options.regularization, 1);
-  check_range("regularize_until", options.regularize_until, 1);
-  check_range("shift", options.shift, 64);
-  check_range("warp", options.warp, 0.5);
+  check_range("regularization", options.regularization, 0, 1);
+  check_range("regularize_until", options.regularize_until, 0, 1);
+  check_range("shift", options.shift, 0, 64);
+  check_range("warp", options.warp, 0, 0.5);
 
   const auto classes = std::ssize(data_.classes);
   auto& dnf = architecture_.dnf;

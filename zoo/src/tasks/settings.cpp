@@ -1,5 +1,6 @@
 #include <boat/zoo/tasks/settings.h>
 
+#include <algorithm>
 #include <type_traits>
 
 namespace boat::zoo {
@@ -80,14 +81,12 @@ Json Settings::to_json() const {
 }
 
 void Settings::update(const Json& changes) {
-  std::string names;
-  for_each_setting(*this, [&](const char* name, const auto& /*field*/) {
-    names += (names.empty() ? "" : ", ") + std::string(name);
-  });
-  const auto known = to_json();
+  std::vector<std::string> names;
+  for_each_setting(*this,
+                   [&](const char* name, const auto& /*field*/) { names.emplace_back(name); });
   for (const auto& item : changes.items()) {
-    TORCH_CHECK_VALUE(known.contains(item.key()), "this benchmark has no setting '", item.key(),
-                      "'. It has ", names);
+    TORCH_CHECK_VALUE(std::ranges::count(names, item.key()) > 0, "this benchmark has no setting '",
+                      item.key(), "'. It has ", c10::Join(", ", names));
   }
   for_each_setting(*this, [&](const char* name, auto& field) {
     if (changes.contains(name)) decode(name, changes.at(name), field);

@@ -4,6 +4,7 @@
 #include <boat/zoo/train/errors.h>
 #include <boat/zoo/train/files.h>
 #include <boat/zoo/train/safetensors.h>
+#include "format_version.h"
 
 namespace boat::zoo {
 namespace {
@@ -20,9 +21,7 @@ Json describe(const Architecture& architecture) {
 }
 
 Architecture parse_architecture(const Json& description) {
-  const auto& version = description.at("format_version");
-  TORCH_CHECK_VALUE(version == kFormatVersion, "it has format version ", version.dump(),
-                    ", but this release reads version ", kFormatVersion);
+  check_format_version(description, kFormatVersion);
   const auto& json = description.at("architecture");
   return {.encoder = json.at("encoder"),
           .input_shape = json.at("input_shape"),
@@ -41,11 +40,13 @@ Json read_json(const fs::path& file) {
 
 std::optional<fs::path> keep_other_rules(const fs::path& folder, const std::string& text) {
   const auto file = folder / kRulesFile;
-  if (!fs::exists(file) || read_file(file) == text) return std::nullopt;
+  if (!fs::exists(file)) return std::nullopt;
+  const auto earlier = read_file(file);
+  if (earlier == text) return std::nullopt;
   for (int number = 1;; ++number) {
     auto kept = folder / c10::str("rules.earlier-", number, ".txt");
     if (fs::exists(kept)) continue;
-    write_file(kept, read_file(file));
+    write_file(kept, earlier);
     return kept;
   }
 }

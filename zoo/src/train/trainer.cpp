@@ -9,6 +9,8 @@
 #include <numbers>
 #include <random>
 
+#include "check_range.h"
+
 namespace boat::zoo {
 namespace {
 
@@ -57,8 +59,7 @@ Trainer::Trainer(Task& task, const TrainingOptions& options, std::uint32_t seed)
       seed_(seed),
       optimizer_(task.model(), options.optimizer),
       device_(task.model().parameters().front().device()) {
-  TORCH_CHECK_VALUE(options.epochs >= 1 && options.epochs <= kMostEpochs,
-                    "epochs must be from 1 to ", kMostEpochs, ", got ", options.epochs);
+  check_range("epochs", options.epochs, 1, kMostEpochs);
   // Batch normalisation needs two examples.
   TORCH_CHECK_VALUE(options.batch_size >= 2, "batch_size must be at least 2, got ",
                     options.batch_size);
