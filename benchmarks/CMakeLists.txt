@@ -1,10 +1,15 @@
 find_package(benchmark REQUIRED)
 
-add_executable(boat_bench cnf.cpp dnf.cpp main.cpp memory.cpp optimizer.cpp)
+add_executable(boat_bench
+  ceilings.cpp cnf.cpp dnf.cpp main.cpp memory.cpp optimizer.cpp rules.cpp summary.cpp)
 boat_configure_with_torch(boat_bench)
-target_link_libraries(boat_bench PRIVATE boat::modules benchmark::benchmark)
+target_link_libraries(boat_bench PRIVATE boat::modules benchmark::benchmark hwy::hwy)
 
 if(BOAT_ZOO)
+  target_sources(boat_bench PRIVATE encoder.cpp epoch.cpp)
+  target_link_libraries(boat_bench PRIVATE boat::zoo_tasks)
+  set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS BOAT_WITH_ZOO)
+
   find_package(CLI11 REQUIRED)
   find_package(fmt REQUIRED)
   add_executable(boat_compare compare.cpp)

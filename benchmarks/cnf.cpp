@@ -58,38 +58,60 @@ Cnf random_3sat(std::int64_t clauses) {
   return cnf;
 }
 
+/// Counts the clauses that a sample breaks, one by one: a check where the dense form is too large.
+std::int64_t broken_clauses(const Cnf& cnf, const at::Tensor& probabilities,
+                            const at::Tensor& facts) {
+  const auto truths = at::where(facts == 0, probabilities >= 0.5, facts > 0).cpu();
+  const auto holds = [atoms = truths.accessor<bool, 1>()](CnfLiteral literal) {
+    return atoms[literal.index()] != literal.negated();
+  };
+  std::int64_t count = 0;
+  for (std::int64_t clause = 0; clause < cnf.clauses(); ++clause) {
+    if (std::ranges::none_of(cnf.clause(clause), holds)) ++count;
+  }
+  return count;
+}
+
 /// Forward and backward, from probabilities. A third of the atoms have facts, which agree with a
 /// solved Sudoku.
-Work prepare(const Cnf& cnf, std::int64_t batch, Path path, at::Device device) {
-  const auto probabilities = at::rand({batch, cnf.atoms()}, device).requires_grad_();
+Work prepare(const std::function<Cnf()>& formula, std::int64_t batch, const Setup& setup) {
+  const auto cnf = formula();
+  const auto probabilities = at::rand({batch, cnf.atoms()}, setup.device).requires_grad_();
   const auto is_known = at::rand_like(probabilities) < 1.0 / 3;
-  const modules::Evidence evidence{.facts = solution(cnf.atoms()).to(device) * is_known};
+  const modules::Evidence evidence{.facts = solution(cnf.atoms()).to(setup.device) * is_known};
   const auto work_of = [=](const auto& loss) -> Work {
     return [=] {
       const auto value = loss->per_sample(probabilities, evidence).mean();
       return std::vector{value, torch::autograd::grad({value}, {probabilities}).front()};
     };
   };
-  if (path == Path::Fused) return work_of(modules::CnfLoss(cnf));
-  return work_of(
-      std::make_shared<modules::reference::DenseCnfLoss>(cnf, modules::CnfForm::PerSample, device));
+  if (!setup.is_fused()) {
+    using modules::reference::DenseCnfLoss;
+    return work_of(std::make_shared<DenseCnfLoss>(cnf, modules::CnfForm::PerSample, setup.device));
+  }
+  const modules::CnfLoss loss(cnf);
+  TORCH_CHECK(!setup.checking || loss->count_violations(probabilities, evidence)[-1].item<int>() ==
+                                     broken_clauses(cnf, probabilities[-1], evidence.facts[-1]),
+              "the loss miscounts the broken clauses");
+  return work_of(loss);
 }
 
 }  // namespace
 
-std::vector<Comparison> cnf_comparisons() {
+std::vector<Comparison> cnf_comparisons(at::Device device) {
+  const std::int64_t largest_dense = device.is_cuda() ? 32 : 1;  // A sample takes 216 MB.
   std::vector<Comparison> comparisons;
-  for (const std::int64_t batch : {1, 32, 256}) {
-    comparisons.push_back({.work = "cnf",
-                           .shape = c10::str("sudoku-", batch),
-                           .prepare = std::bind_front(prepare, sudoku(), batch),
-                           .has_plain = batch == 1});
+  for (const std::int64_t batch : {1, 32, 320}) {
+    comparisons.push_back(
+        {"cnf", c10::str("sudoku-", batch), std::bind_front(prepare, sudoku, batch)});
+    if (batch > largest_dense) comparisons.back().baselines.clear();
   }
   for (const std::int64_t clauses : {10'000, 100'000, 1'000'000}) {
-    comparisons.push_back({.work = "cnf",
-                           .shape = c10::str("3sat-32x", clauses),
-                           .prepare = std::bind_front(prepare, random_3sat(clauses), 32),
-                           .has_plain = false});
+    comparisons.push_back(
+        {.work = "cnf",
+         .shape = c10::str("3sat-32x", clauses),
+         .prepare = std::bind_front(prepare, std::bind_front(random_3sat, clauses), 32),
+         .baselines = {}});
   }
   return comparisons;
 }

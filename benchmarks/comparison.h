@@ -2,32 +2,49 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <cstdint>
 #include <functional>
 #include <string>
 #include <vector>
 
 namespace boat::bench {
 
-enum class Path : std::uint8_t { Fused, Plain };
-
 /// Does one round of the work, and returns its results.
 using Work = std::function<std::vector<at::Tensor>()>;
 
-/// One job, timed both ways as `work/fused/shape` and `work/plain/shape`.
+struct Setup {
+  std::string path;  ///< "fused", or a baseline's name.
+  at::Device device;
+  bool checking;  ///< The round is untimed, and all paths must give the same results.
+
+  [[nodiscard]] bool is_fused() const { return path == "fused"; }
+};
+
+/// One job, timed as `work/path/shape` on our kernels and on each baseline.
 struct Comparison {
   std::string work;
   std::string shape;
-  /// Makes the inputs, untimed. It is called with the same seed for both paths, whose first
-  /// results must agree.
-  std::function<Work(Path, at::Device)> prepare;
-  /// The paths draw different random numbers, so only the norms of their results must agree.
-  bool random = false;
-  bool has_plain = true;  ///< Not where it would take gigabytes.
+  /// Makes the inputs, untimed, with the same seed for every path.
+  std::function<Work(const Setup&)> prepare;
+  std::vector<std::string> baselines = {"plain"};
+  bool has_variants = true;  ///< Whether to time our kernels on one thread and on AVX2 too.
+  double bytes = 0;          ///< Those that it must move, to set against the fastest copy.
+  double flops = 0;          ///< As a matrix product, to set against the fastest in float32.
+};
+
+/// What the machine can do, timed as `ceiling/kind/way`.
+struct Ceiling {
+  std::string kind;
+  std::string way;
+  double amount;  ///< The bytes or operations in a round.
+  std::function<Work()> prepare;
 };
 
 std::vector<Comparison> optimizer_comparisons();
 std::vector<Comparison> dnf_comparisons();
-std::vector<Comparison> cnf_comparisons();
+std::vector<Comparison> rule_comparisons();
+std::vector<Comparison> cnf_comparisons(at::Device device);
+std::vector<Comparison> encoder_comparisons();
+std::vector<Comparison> epoch_comparisons();
+std::vector<Ceiling> ceilings(at::Device device);
 
 }  // namespace boat::bench

@@ -1,78 +1,132 @@
-// Times each kernel beside its plain formula, on a GPU if there is one, and prints the ratios.
+// Times each kernel beside its baselines and the machine's ceilings, on a GPU if there is one.
 
 #include <ATen/ATen.h>
 #include <ATen/Parallel.h>
-#include <benchmark/benchmark.h>
+#include <c10/util/ScopeExit.h>
+#include <hwy/targets.h>
 #include <torch/cuda.h>
 
 #include <algorithm>
-#include <iomanip>
+#include <chrono>
 #include <iostream>
 #include <map>
 
-#include "comparison.h"
 #include "memory.h"
+#include "summary.h"
 
 namespace boat::bench {
 namespace {
 
-std::string name_of(const Comparison& comparison, Path path) {
-  return comparison.work + (path == Path::Fused ? "/fused/" : "/plain/") + comparison.shape;
-}
-
-Work prepare(const Comparison& comparison, Path path, at::Device device) {
+Work prepare(const Comparison& comparison, const Setup& setup) {
   at::manual_seed(0);
-  return comparison.prepare(path, device);
+  return comparison.prepare(setup);
 }
 
-bool paths_agree(const Comparison& comparison, at::Device device) {
-  const auto close = [&](const at::Tensor& fused, const at::Tensor& plain) {
-    const auto norm = [](const at::Tensor& x) { return x.to(at::kDouble).norm().item<double>(); };
-    if (comparison.random) return std::abs(norm(fused) - norm(plain)) <= 0.02 * norm(plain);
-    return norm(fused - plain) <= 1e-4 * norm(plain);
-  };
-  const auto fused = prepare(comparison, Path::Fused, device)();
-  return std::ranges::equal(fused, prepare(comparison, Path::Plain, device)(), close);
+/// Returns a guard under which our kernels run as `path` says.
+auto conditions_of(const std::string& path) {
+  const int threads = at::get_num_threads();
+  if (path == kOneThread) at::set_num_threads(1);
+  if (path == kAvx2) hwy::SetSupportedTargetsForTest(HWY_AVX2);
+  return c10::make_scope_exit([threads] {
+    if (at::get_num_threads() != threads) at::set_num_threads(threads);
+    hwy::SetSupportedTargetsForTest(0);
+  });
 }
 
-void time_work(benchmark::State& state, const Work& work, at::Device device) {
-  const auto round = [&] {
-    work();
+void time_work(benchmark::State& state, const Work& work, at::Device device, bool warms_up) {
+  const int rounds = device.is_cuda() && warms_up ? 10 : 1;  // Waiting for a GPU takes time too.
+  const auto run = [&] {
+    for (int round = 0; round < rounds; ++round) work();
     if (device.is_cuda()) torch::cuda::synchronize();
   };
-  round();  // Warms caches and allocators.
-  if (device.is_cpu()) state.counters["peak_MB"] = static_cast<double>(peak_bytes(round)) / 1e6;
-  for ([[maybe_unused]] const auto iteration : state) round();
+  if (warms_up) run();
+  while (state.KeepRunningBatch(rounds)) run();
 }
 
-/// Reports as usual, and keeps each benchmark's time: the median, if it was repeated.
-class RatioReporter : public benchmark::BenchmarkReporter {
+/// Times one path of a comparison. Before the first time it checks the results against those of
+/// another path, and measures the memory.
+class Timing {
  public:
-  bool ReportContext(const Context& context) override { return usual_->ReportContext(context); }
-  void Finalize() override { usual_->Finalize(); }
+  Timing(const Comparison& comparison, std::string path, at::Device device)
+      : comparison_(&comparison), path_(std::move(path)), device_(device) {}
 
-  void ReportRuns(const std::vector<Run>& runs) override {
-    usual_->ReportRuns(runs);
-    for (const auto& run : runs) {
-      if (run.skipped == 0 && (run.aggregate_name.empty() || run.aggregate_name == "median")) {
-        times_[run.run_name.function_name] = run.GetAdjustedRealTime();
-      }
+  void operator()(benchmark::State& state) {
+    if (!agrees_) check();
+    if (!*agrees_) {
+      state.SkipWithError("the fused and plain results differ");
+      return;
     }
+    const auto conditions = conditions_of(path_);
+    const auto work = prepare(*comparison_, {prepared_path(), device_, /*checking=*/false});
+    const bool warms_up = !is_slow_ && comparison_->has_variants;
+    if (path_ == "fused" && device_.is_cpu() && warms_up) {
+      work();  // It makes the optimizer's state.
+      state.counters["peak_MB"] = static_cast<double>(peak_bytes(work)) / 1e6;
+    }
+    time_work(state, work, device_, warms_up);
   }
 
-  void print_ratio(const Comparison& comparison) const {
-    const auto fused = times_.find(name_of(comparison, Path::Fused));
-    const auto plain = times_.find(name_of(comparison, Path::Plain));
-    if (fused == times_.end() || plain == times_.end()) return;
-    std::cerr << std::left << std::setw(32) << fused->first << std::right << std::fixed
-              << std::setprecision(1) << std::setw(7) << plain->second / fused->second
-              << " times as fast as plain\n";
-  }
+  [[nodiscard]] bool has_failed() const { return agrees_ == false; }
 
  private:
-  BenchmarkReporter* usual_ = benchmark::CreateDefaultDisplayReporter();  // The library owns it.
-  std::map<std::string, double> times_;
+  [[nodiscard]] std::string prepared_path() const {
+    return path_.starts_with("fused") ? "fused" : path_;
+  }
+
+  [[nodiscard]] std::vector<at::Tensor> results_of(const std::string& path) const {
+    return prepare(*comparison_, {path, device_, /*checking=*/true})();
+  }
+
+  void check() {
+    using Clock = std::chrono::steady_clock;
+    const auto start = Clock::now();
+    const auto own = [&] {
+      const auto conditions = conditions_of(path_);
+      return results_of(prepared_path());
+    }();
+    is_slow_ = path_ == "plain" && Clock::now() - start > std::chrono::seconds(3);
+    const auto close = [](const at::Tensor& actual, const at::Tensor& expected) {
+      const auto wanted = expected.to(at::kDouble);
+      return (actual.to(at::kDouble) - wanted).norm().le(1e-4 * wanted.norm()).item<bool>();
+    };
+    // The fused path meets its quickest baseline, and every other path meets the fused one.
+    const auto& baselines = comparison_->baselines;
+    const auto other = path_ == "fused" && !baselines.empty() ? baselines.back() : "fused";
+    agrees_ = std::ranges::equal(own, results_of(other), close);
+  }
+
+  const Comparison* comparison_;
+  std::string path_;
+  at::Device device_;
+  std::optional<bool> agrees_;
+  bool is_slow_ = false;  ///< A round takes too long to spend one on warming up.
 };
+
+std::vector<Comparison> all_comparisons(at::Device device) {
+  auto all = optimizer_comparisons();
+  for (auto more : {dnf_comparisons(), rule_comparisons(), cnf_comparisons(device)}) {
+    std::ranges::move(more, std::back_inserter(all));
+  }
+#ifdef BOAT_WITH_ZOO
+  std::ranges::move(encoder_comparisons(), std::back_inserter(all));
+  std::ranges::move(epoch_comparisons(), std::back_inserter(all));
+#endif
+  return all;
+}
+
+std::vector<std::string> paths_of(const Comparison& comparison, at::Device device) {
+  auto paths = comparison.baselines;
+  paths.insert(paths.begin(), "fused");
+  if (!comparison.has_variants || !device.is_cpu()) return paths;
+  if (at::get_num_threads() > 1) paths.emplace_back(kOneThread);
+  const auto targets = hwy::SupportedTargets();
+  if ((targets & HWY_AVX3) != 0) paths.emplace_back(kAvx2);
+  return paths;
+}
+
+void add_benchmark(const std::string& name, const std::function<void(benchmark::State&)>& body) {
+  benchmark::RegisterBenchmark(name, body)->UseRealTime()->Unit(benchmark::kMillisecond);
+}
 
 int run(int argc, char** argv) {
   benchmark::Initialize(&argc, argv);
@@ -81,32 +135,27 @@ int run(int argc, char** argv) {
   benchmark::AddCustomContext("device", device.str());
   benchmark::AddCustomContext("threads", std::to_string(at::get_num_threads()));
 
-  auto comparisons = optimizer_comparisons();
-  std::ranges::move(dnf_comparisons(), std::back_inserter(comparisons));
-  std::ranges::move(cnf_comparisons(), std::back_inserter(comparisons));
-  std::map<const Comparison*, bool> agreement;
+  const auto limits = ceilings(device);
+  for (const auto& ceiling : limits) {
+    add_benchmark(name_of(ceiling), [&](benchmark::State& state) {
+      time_work(state, ceiling.prepare(), device, /*warms_up=*/true);
+    });
+  }
+  const auto comparisons = all_comparisons(device);
+  std::map<std::string, Timing> timings;
   for (const auto& comparison : comparisons) {
-    for (const auto path : {Path::Fused, Path::Plain}) {
-      if (path == Path::Plain && !comparison.has_plain) continue;
-      const auto body = [&, path](benchmark::State& state) {
-        const auto [agrees, is_new] = agreement.try_emplace(&comparison);
-        if (is_new) agrees->second = !comparison.has_plain || paths_agree(comparison, device);
-        if (agrees->second) {
-          time_work(state, prepare(comparison, path, device), device);
-        } else {
-          state.SkipWithError("the fused and plain results differ");
-        }
-      };
-      benchmark::RegisterBenchmark(name_of(comparison, path), body)
-          ->UseRealTime()
-          ->Unit(benchmark::kMillisecond);
+    for (const auto& path : paths_of(comparison, device)) {
+      const auto name = name_of(comparison, path);
+      add_benchmark(name,
+                    std::ref(timings.try_emplace(name, comparison, path, device).first->second));
     }
   }
-  RatioReporter reporter;
-  benchmark::RunSpecifiedBenchmarks(&reporter);
+  Summary summary;
+  benchmark::RunSpecifiedBenchmarks(&summary);
   benchmark::Shutdown();
-  for (const auto& comparison : comparisons) reporter.print_ratio(comparison);
-  return std::ranges::all_of(agreement, [](const auto& entry) { return entry.second; }) ? 0 : 1;
+  summary.print(std::cerr, comparisons, limits);
+  return std::ranges::any_of(timings, [](const auto& it) { return it.second.has_failed(); }) ? 1
+                                                                                             : 0;
 }
 
 }  // namespace

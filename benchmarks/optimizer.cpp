@@ -1,65 +1,46 @@
 #include <ATen/ATen.h>
 #include <torch/csrc/autograd/autograd.h>
 
-#include <boat/noise.h>
-#include <boat/reference.h>
 #include "comparison.h"
+#include "plain_boat.h"
 
 namespace boat::bench {
 namespace {
 
-/// The cheapest plain way to learn what the fused step reports: the flips, and whether any
-/// gradient is not finite.
-at::Tensor plain_checked_step(const BopStep& bop, const AdamStep& adam) {
-  TORCH_CHECK((bop.gradient.sum() + adam.gradient.sum()).isfinite().item<bool>());
-  const auto before = bop.bits.to(at::kBool);
-  reference::step(bop);
-  reference::step(adam);
-  return bop.bits.to(at::kBool).ne_(before).count_nonzero();
-}
+/// A weight's seven floats are read, and the four that change are written. Flips are too rare to
+/// count.
+constexpr double kBytesOfAStep = 44;
 
-/// Bop, the temperatures' Adam and the clip. If `bare`, the plain path neither counts flips nor
-/// checks gradients, though the fused one always does.
-Work prepare_step(std::int64_t count, bool bare, Path path, at::Device device) {
-  const auto zeros = [&] { return at::zeros({count}, device); };
-  const BopStep bop{.bits = zeros().bernoulli_(),
-                    .gradient = zeros().normal_(0, 1e-2),
-                    .momentum = zeros().normal_(0, 1e-6),
-                    .rate = 1e-5,
-                    .threshold = 1e-6};
-  AdamStep adam{.values = zeros().uniform_(0, kMaxTemperature),
-                .gradient = zeros().normal_(0, 1e-2),
-                .mean = zeros(),
-                .square = zeros(),
-                .step = 0,
-                .learning_rate = 1e-3,
-                .lowest = 0,
-                .highest = kMaxTemperature};
-  return [=]() mutable {
-    ++adam.step;
-    std::vector results{bop.bits, bop.momentum, adam.values};
-    if (path == Path::Fused) {
-      const auto tally = fused_step(bop, adam);
-      if (!bare) results.push_back(tally[0]);
-    } else if (bare) {
-      reference::step(bop);
-      reference::step(adam);
-    } else {
-      results.push_back(plain_checked_step(bop, adam));
+/// Bop, the temperatures' Adam and the clip, on `parameters` tensors of `count` weights.
+Work prepare_step(std::int64_t parameters, std::int64_t count, const Setup& setup) {
+  const auto model = std::make_shared<torch::nn::Module>();
+  for (std::int64_t i = 0; i < parameters; ++i) {
+    const BinaryParameter bits(at::rand({count}, setup.device) < 0.5);
+    model->register_module(std::to_string(i), bits.ptr());
+    bits->temperature.detach().uniform_(0, kMaxTemperature);
+    // In a check, a third of the bits cross the threshold at once.
+    for (auto& tensor : bits->parameters()) {
+      tensor.mutable_grad() = at::empty_like(tensor).normal_(0, setup.checking ? 0.1 : 0.01);
     }
-    return results;
+  }
+  return [model, step = stepper(*model, setup.is_fused()), checking = setup.checking] {
+    step();
+    return checking ? model->parameters() : std::vector<at::Tensor>();
   };
 }
 
 /// Forward and backward.
-Work prepare_noise(std::int64_t count, Path path, at::Device device) {
-  const auto bits = at::empty({count}, device).bernoulli_().requires_grad_();
+Work prepare_noise(std::int64_t count, const Setup& setup) {
+  const auto bits = at::empty({count}, setup.device).bernoulli_().requires_grad_();
   const auto temperature = at::empty_like(bits).uniform_(0, kMaxTemperature).requires_grad_();
   const auto gradient = at::randn_like(bits);
+  const auto uniform = [=] {  // A check needs the numbers that our path draws.
+    if (!setup.checking) return at::rand_like(bits);
+    return noise(at::zeros_like(bits), at::ones_like(bits), noise_key(setup.device));
+  };
   return [=] {
-    const auto noisy = path == Path::Fused
-                           ? noise(bits, temperature, noise_key(device))
-                           : reference::noise(bits, temperature, at::rand_like(bits));
+    const auto noisy = setup.is_fused() ? noise(bits, temperature, noise_key(setup.device))
+                                        : reference::noise(bits, temperature, uniform());
     auto results = torch::autograd::grad({noisy}, {bits, temperature}, {gradient});
     results.push_back(noisy);
     return results;
@@ -69,14 +50,17 @@ Work prepare_noise(std::int64_t count, Path path, at::Device device) {
 }  // namespace
 
 std::vector<Comparison> optimizer_comparisons() {
+  constexpr std::int64_t kLarge = 1 << 24;
   std::vector<Comparison> comparisons;
-  for (const std::int64_t count : {1 << 16, 1 << 24}) {
+  for (const std::int64_t count : {std::int64_t{1 << 16}, kLarge / 10, kLarge}) {
     const auto shape = std::to_string(count);
-    comparisons.push_back({"step", shape, std::bind_front(prepare_step, count, /*bare=*/false)});
-    comparisons.push_back(
-        {"bare_step", shape, std::bind_front(prepare_step, count, /*bare=*/true)});
-    comparisons.push_back({"noise", shape, std::bind_front(prepare_noise, count), /*random=*/true});
+    comparisons.push_back({.work = "step",
+                           .shape = shape,
+                           .prepare = std::bind_front(prepare_step, 1, count),
+                           .bytes = count == kLarge ? kBytesOfAStep * kLarge : 0});
+    comparisons.push_back({"noise", shape, std::bind_front(prepare_noise, count)});
   }
+  comparisons.push_back({"step", "200x1024", std::bind_front(prepare_step, 200, 1024)});
   return comparisons;
 }
 

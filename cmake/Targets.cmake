@@ -49,20 +49,23 @@ function(boat_add_library target name)
   set_property(GLOBAL APPEND PROPERTY BOAT_LIBRARIES ${target})
 endfunction()
 
-# Adds src/kernels to a library. These sources are free of LibTorch, and compile in seconds.
+# Adds files of src/kernels to a library. They are free of LibTorch, and compile in seconds.
 function(boat_add_kernels library)
   set(kernels ${library}_kernels)
-  add_library(${kernels} OBJECT src/kernels/highway.cpp)
+  list(TRANSFORM ARGN PREPEND src/kernels/ OUTPUT_VARIABLE sources)
+  if(NOT BOAT_CUDA)
+    list(FILTER sources EXCLUDE REGEX "\\.cu$")
+  endif()
+  add_library(${kernels} OBJECT ${sources})
   boat_configure(${kernels})
   set_target_properties(${kernels} PROPERTIES POSITION_INDEPENDENT_CODE ON)
   target_include_directories(${kernels} PRIVATE src ${PROJECT_SOURCE_DIR}/boat/include)
   target_link_libraries(${kernels} PRIVATE hwy::hwy)
-  # For float32, these add little to SSE2, SSE4, AVX2, AVX-512 and NEON.
+  # For these kernels, the others add little to SSE2, SSE4, AVX2, AVX-512 and NEON.
   target_compile_definitions(${kernels} PRIVATE
     "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_AVX3_ZEN4|HWY_AVX3_SPR|HWY_ALL_SVE)")
   target_link_libraries(${library} PRIVATE ${kernels} hwy::hwy)
-  if(BOAT_CUDA)
-    target_sources(${kernels} PRIVATE src/kernels/cuda.cu)
+  if(BOAT_CUDA AND "cuda.cu" IN_LIST ARGN)
     target_compile_definitions(${kernels} PRIVATE BOAT_WITH_CUDA)
     target_link_libraries(${library} PRIVATE CUDA::cudart)
   endif()

@@ -10,6 +10,7 @@ boat_add_library(boat_modules modules
   src/disjunction.cpp
   src/dnf.cpp
   src/dnf_loss.cpp
+  src/layer.cpp
   src/reference.cpp
   src/revival.cpp
   src/rule_logic.cpp
@@ -17,8 +18,7 @@ boat_add_library(boat_modules modules
   src/rule_printer.cpp
   src/rule_set.cpp
   src/semhash.cpp)
-boat_add_kernels(boat_modules)
-target_sources(boat_modules_kernels PRIVATE src/kernels/cpu_clauses.cpp)
+boat_add_kernels(boat_modules cpu_clauses.cpp cuda.cu highway.cpp packed_bits.cpp)
 target_link_libraries(boat_modules PUBLIC boat)
 if(NOT PROJECT_IS_TOP_LEVEL AND NOT BOAT_INSTALL) # Built only if something links it.
   set_target_properties(boat_modules boat_modules_kernels PROPERTIES EXCLUDE_FROM_ALL ON)

@@ -9,7 +9,8 @@ boat_configure(boat_thrust_host)
 target_include_directories(boat_thrust_host PRIVATE ${PROJECT_SOURCE_DIR} ../boat/include)
 target_link_libraries(boat_thrust_host PRIVATE ThrustHost)
 
-add_library(boat_test_support STATIC support/backends.cpp support/main.cpp support/process.cpp)
+add_library(boat_test_support STATIC
+  support/backends.cpp support/graph.cpp support/main.cpp support/process.cpp support/waits.cpp)
 boat_configure(boat_test_support)
 target_compile_options(boat_test_support PUBLIC -O1) # Halves the time to compile.
 target_precompile_headers(boat_test_support PRIVATE ${BOAT_TORCH_HEADERS} <gmock/gmock.h>)
@@ -17,6 +18,10 @@ target_include_directories(boat_test_support PUBLIC . ${PROJECT_SOURCE_DIR})
 target_compile_definitions(boat_test_support PUBLIC BOAT_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_libraries(boat_test_support
   PUBLIC boat::modules GTest::gmock hwy::hwy PRIVATE boat_thrust_host)
+if(BOAT_CUDA)
+  set_source_files_properties(support/graph.cpp support/waits.cpp PROPERTIES
+    COMPILE_DEFINITIONS BOAT_WITH_CUDA)
+endif()
 
 # One program for each library: starting LibTorch takes longer than most tests.
 function(boat_add_tests library)
@@ -29,8 +34,8 @@ function(boat_add_tests library)
 endfunction()
 
 boat_add_tests(boat
-  binary_parameter_test.cpp bop_test.cpp checkpoint_test.cpp control_test.cpp layers_test.cpp
-  noise_test.cpp optimizer_test.cpp packed_test.cpp step_test.cpp)
+  binary_parameter_test.cpp bop_test.cpp checkpoint_test.cpp control_test.cpp launch_test.cpp
+  layers_test.cpp noise_test.cpp optimizer_test.cpp packed_test.cpp step_test.cpp)
 
 boat_add_tests(modules
   cnf_loss_test.cpp cnf_test.cpp collapse_test.cpp dimacs_test.cpp dnf_test.cpp logic_test.cpp
@@ -50,8 +55,8 @@ if(BOAT_ZOO)
   endforeach()
   boat_add_tests(zoo
     analysis_test.cpp cli_test.cpp constraints_test.cpp data_test.cpp download_test.cpp
-    files_test.cpp image_test.cpp model_test.cpp readers_test.cpp real_data_test.cpp
-    recipes_test.cpp run_test.cpp sample_files.cpp)
+    files_test.cpp image_test.cpp kernels_test.cpp model_test.cpp readers_test.cpp
+    real_data_test.cpp recipes_test.cpp run_test.cpp sample_files.cpp)
   target_link_libraries(zoo_tests
     PRIVATE boat::zoo LibArchive::LibArchive PNG::PNG ZLIB::ZLIB ${BOAT_MATIO})
   add_dependencies(zoo_tests boat_cli)

@@ -14,9 +14,12 @@ function(boat_add_zoo_library part folder)
 endfunction()
 
 boat_add_zoo_library(models models
-  architecture.cpp baseline.cpp encoders.cpp neural_dnf.cpp resnet.cpp sudoku_networks.cpp)
+  architecture.cpp baseline.cpp encoders.cpp neural_dnf.cpp pool.cpp resnet.cpp
+  sudoku_networks.cpp)
+boat_add_kernels(boat_zoo_models pool.cpp)
 
 boat_add_zoo_library(data data augment.cpp dataset.cpp generators.cpp idx.cpp)
+boat_add_kernels(boat_zoo_data warp.cpp)
 target_link_libraries(boat_zoo_data PRIVATE ZLIB::ZLIB)
 
 boat_add_zoo_library(train train

@@ -3,7 +3,6 @@
 #include "checks.h"
 #include "group_options.h"
 #include "slot.h"
-#include "step_log.h"
 
 namespace boat {
 namespace {
@@ -54,10 +53,10 @@ BopOptions& Bop::options(std::size_t group) {
 }
 
 void Bop::update(std::vector<detail::Slot>& slots, const detail::Factors& factors,
-                 detail::StepLog& log) {
+                 detail::StepBatch& batch) {
   for (auto& slot : slots) {
     if (!slot.has_gradient()) continue;
-    log.record(slot.name, fused_step(slot.next_bop_step(options(slot.group), factors)));
+    batch.add(slot.name, slot.next_bop_step(options(slot.group), factors));
   }
 }
 

@@ -11,6 +11,11 @@
 /// Checks of options and values. Each condition is written so that NaN fails it.
 namespace boat::detail {
 
+/// Returns the coding for an op's last argument.
+inline Coding coding_of(bool plus_minus) {
+  return plus_minus ? Coding::PlusMinus : Coding::ZeroOne;
+}
+
 inline void check_non_negative(std::string_view context, const char* name, double value) {
   TORCH_CHECK_VALUE(value >= 0 && std::isfinite(value), context, ": ", name,
                     " must be finite and at least 0, got ", value);

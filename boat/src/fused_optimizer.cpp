@@ -1,13 +1,17 @@
 #include <boat/fused_optimizer.h>
 
 #include <ATen/ATen.h>
+#include <c10/core/DeviceGuard.h>
 #include <torch/serialize/archive.h>
 
 #include <algorithm>
 #include <unordered_set>
 
+#include <boat/detail/op.h>
 #include "checks.h"
 #include "group_options.h"
+#include "kernels/kernels.h"
+#include "replays.h"
 #include "slot.h"
 #include "step_log.h"
 
@@ -50,12 +54,24 @@ void read_options(detail::StateReader& reader, const std::string& prefix, Option
   ours.check();
 }
 
+bool is_capturing(const at::Tensor& parameter) {
+  const c10::DeviceGuard guard(parameter.device());
+  return detail::kernels_for(kernels::backends(), parameter).is_capturing();
+}
+
+void round_masters(const std::vector<Slot>& slots) {
+  for (const auto& slot : slots) {
+    if (slot.has_gradient()) slot.round_master();
+  }
+}
+
 }  // namespace
 
 FusedOptimizer::FusedOptimizer(std::string name, std::unique_ptr<GroupOptions> defaults)
     : Optimizer(std::vector<torch::optim::OptimizerParamGroup>{}, std::move(defaults)),
       name_(std::move(name)),
-      log_(std::make_unique<detail::StepLog>(name_)) {}
+      log_(std::make_unique<detail::StepLog>(name_)),
+      replays_(std::make_unique<detail::Replays>(name_)) {}
 
 FusedOptimizer::FusedOptimizer(FusedOptimizer&&) noexcept = default;
 FusedOptimizer::~FusedOptimizer() = default;
@@ -134,17 +150,64 @@ at::Tensor FusedOptimizer::step(LossClosure closure) {
   const at::NoGradGuard no_grad;
   check_parameters();
   warn_if_idle();
-  update(slots_, factors(), *log_);
-  ++steps_;
-  log_->finish_step();
-  log_->collect(/*wait=*/false);
-  log_->throw_if_faulty();
+  if (!slots_.empty() && is_capturing(slots_.front().parameter)) {
+    capture_step();
+  } else {
+    take_step();
+  }
   return loss;
 }
 
-void FusedOptimizer::synchronize() {
-  log_->collect(/*wait=*/true);
+void FusedOptimizer::take_step() {
+  steps_ += replays_->catch_up(slots_, *log_);
+  const auto scheduled = factors();
+  if (!slots_.empty()) replays_->make_counts(slots_);
+  replays_->count_step(slots_);
+  detail::StepBatch batch;
+  update(slots_, scheduled, batch);
+  const auto tallies = batch.run_on(slots_.empty() ? at::kCPU : slots_.front().parameter.device());
+  round_masters(slots_);
+  ++steps_;
+  log_->record(batch.names(), tallies);
+  log_->collect(/*wait=*/false);
   log_->throw_if_faulty();
+}
+
+// A capture runs nothing, so it counts no step.
+void FusedOptimizer::capture_step() {
+  detail::StepBatch batch(/*is_captured=*/true);
+  if (schedules_.learning_rate || schedules_.rate || schedules_.threshold) {
+    check_not_captured(batch, "schedules");
+  }
+  for (auto& group : param_groups_) {
+    const auto field = dynamic_cast<GroupOptions&>(group.options()).fields().at("flip_ratio");
+    if (*std::get<double*>(field) > 0) check_not_captured(batch, "flip_ratio");
+  }
+  auto planned = slots_;
+  update(planned, {}, batch);
+  replays_->capture(batch, slots_, std::move(planned));
+  round_masters(slots_);
+}
+
+void FusedOptimizer::check_not_captured(const detail::StepBatch& batch, const char* feature) const {
+  TORCH_CHECK_VALUE(!batch.is_captured(), name_, ": a CUDA graph cannot follow ", feature,
+                    ". Capture only the forward and backward passes, and call step() after each "
+                    "replay.");
+}
+
+void FusedOptimizer::catch_up() const {
+  steps_ += replays_->catch_up(slots_, *log_);
+  log_->collect(/*wait=*/true);
+}
+
+void FusedOptimizer::synchronize() {
+  catch_up();
+  log_->throw_if_faulty();
+}
+
+void FusedOptimizer::set_schedules(Schedules schedules) {
+  replays_->check_none("set_schedules()");
+  schedules_ = std::move(schedules);
 }
 
 Slot& FusedOptimizer::slot_of(const at::Tensor& parameter, const char* call) {
@@ -163,15 +226,16 @@ void FusedOptimizer::forget(const at::Tensor& parameter, const at::Tensor& mask)
 }
 
 void FusedOptimizer::freeze(const at::Tensor& bits, const at::Tensor& mask) {
+  replays_->check_none("freeze()");
   auto& slot = slot_of(bits, "freeze()");
   TORCH_CHECK_VALUE(slot.holds_bits(), name_, ": freeze() is for bits, and '", slot.name,
                     "' is continuous");
   forget(bits, mask);  // Without an average or a gradient, neither Bop nor Adam moves a weight.
-  slot.frozen = mask.clone();
+  slot.frozen = mask.to(bits.device()).clone();
 }
 
 Statistics FusedOptimizer::statistics() const {
-  log_->collect(/*wait=*/true);
+  catch_up();
   Statistics result = log_->counts;
   double temperature_sum = 0;
   double temperatures = 0;
@@ -181,7 +245,9 @@ Statistics FusedOptimizer::statistics() const {
       temperature_sum += slot.parameter.detach().sum().item<double>();
       temperatures += static_cast<double>(slot.parameter.numel());
     }
-    if (slot.role == detail::Role::Bits) result.thresholds[slot.name] = slot.threshold;
+    if (slot.role != detail::Role::Bits) continue;
+    const auto& on_device = slot.threshold_on_device;
+    result.thresholds[slot.name] = on_device.defined() ? on_device.item<double>() : slot.threshold;
   }
   const auto bits = static_cast<double>(std::max<std::int64_t>(result.bits, 1));
   result.flip_ratio = static_cast<double>(result.flips) / bits;
@@ -190,7 +256,7 @@ Statistics FusedOptimizer::statistics() const {
 }
 
 StateDict FusedOptimizer::state_dict() const {
-  log_->collect(/*wait=*/true);
+  catch_up();
   StateDict state{{"format_version", at::scalar_tensor(kFormatVersion, at::kLong)},
                   {"steps", at::scalar_tensor(log_->counts.steps, at::kLong)},
                   {"total_flips", at::scalar_tensor(log_->counts.total_flips, at::kLong)}};
@@ -214,10 +280,11 @@ std::vector<Slot> FusedOptimizer::read_slots(const StateDict& state) const {
 }
 
 void FusedOptimizer::load_state_dict(const StateDict& state) {
+  replays_->check_none("loading a checkpoint");
   slots_ = read_slots(state);  // After this, nothing can fail.
   detail::StateReader reader(name_, state);
   for (const auto& [prefix, options] : named_options(*this)) read_options(reader, prefix, *options);
-  log_->collect(/*wait=*/true);
+  catch_up();
   steps_ = reader.scalar<std::int64_t>("steps");
   log_->counts = {.steps = steps_, .total_flips = reader.scalar<std::int64_t>("total_flips")};
 }

@@ -7,6 +7,7 @@
 #include <torch/library.h>
 
 #include <boat/detail/op.h>
+#include "checks.h"
 #include "kernels/kernels.h"
 
 namespace boat {
@@ -28,14 +29,14 @@ at::Tensor run(const at::Tensor& bits, const char* scale_name, const at::Tensor&
   const c10::DeviceGuard guard(bits.device());
   const auto dense_bits = detail::as_floats(bits);
   const auto dense_scale = detail::as_floats(scale);
-  auto output = at::empty(bits.sizes(), dense_bits.options());
+  auto output = detail::empty_floats(bits.sizes(), bits.device());
   detail::kernels_for(kernels::backends(), bits)
       .noise({.bits = dense_bits.const_data_ptr<float>(),
               .scale = dense_scale.const_data_ptr<float>(),
               .key = key.const_data_ptr<std::int64_t>(),
               .output = output.data_ptr<float>(),
               .count = bits.numel(),
-              .low = low_value(plus_minus ? Coding::PlusMinus : Coding::ZeroOne),
+              .low = low_value(detail::coding_of(plus_minus)),
               .add_bits = add_bits});
   return output;
 }

@@ -8,9 +8,7 @@
 
 #include "checks.h"
 #include "group_options.h"
-#include "kernels/step.h"
 #include "slot.h"
-#include "step_log.h"
 
 namespace boat {
 namespace {
@@ -57,13 +55,6 @@ struct ModelGroup final : detail::GroupOptions {
 Role role_of(Method method) {
   if (method == Method::Boat) return Role::Bits;
   return method == Method::Ste ? Role::Latent : Role::Logit;
-}
-
-/// Zeroes a gradient's non-finite entries, and returns a tally like a kernel's.
-at::Tensor drop_non_finite(const at::Tensor& gradient) {
-  const auto unusable = gradient.abs().to(at::kFloat).le(kernels::kLargestGradient).logical_not();
-  gradient.masked_fill_(unusable, 0);
-  return at::constant_pad_nd(unusable.sum().reshape({1}), {1, 1});
 }
 
 /// Returns a slot for each tensor, with its group. A temperature's follows that of its bits.
@@ -157,8 +148,10 @@ void Optimizer::check_unchanged() const {
 }
 
 void Optimizer::update(std::vector<Slot>& slots, const detail::Factors& factors,
-                       detail::StepLog& log) {
+                       detail::StepBatch& batch) {
   check_unchanged();
+  if (!continuous_.empty())
+    check_not_captured(batch, "another optimizer for the continuous parameters");
   for (auto slot = slots.begin(); slot != slots.end(); ++slot) {
     if (!slot->has_gradient()) continue;
     const auto& settings = options(slot->group);
@@ -167,16 +160,15 @@ void Optimizer::update(std::vector<Slot>& slots, const detail::Factors& factors,
       const auto bop = slot->next_bop_step(settings.bop, factors);
       const auto next = std::next(slot);
       if (next != slots.end() && next->role == Role::Temperature && next->has_gradient()) {
-        log.record(name, fused_step(bop, (++slot)->next_adam_step(settings, factors)));
+        batch.add(name, bop, (++slot)->next_adam_step(settings, factors));
       } else {
-        log.record(name, fused_step(bop));
+        batch.add(name, bop);
       }
     } else if (slot->role == Role::Continuous && !continuous_.empty()) {
-      log.record(name, drop_non_finite(slot->parameter.grad()));
+      batch.drop_non_finite(name, slot->parameter.grad());
     } else {
-      log.record(name, fused_step(slot->next_adam_step(settings, factors)));
+      batch.add(name, slot->next_adam_step(settings, factors));
     }
-    slot->round_master();
   }
   for (std::size_t group = 0; group < continuous_.size(); ++group) {
     for (auto& each : continuous_[group]->param_groups()) {

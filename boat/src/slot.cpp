@@ -9,7 +9,6 @@
 #include <boat/noise.h>
 #include "checks.h"
 #include "flip_ratio.h"
-#include "kernels/step.h"
 
 namespace boat::detail {
 namespace {
@@ -24,17 +23,6 @@ const at::Tensor& follow(at::Tensor& average, const at::Tensor& parameter) {
     average = at::empty_like(parameter, at::kFloat).copy_(average);
   }
   return average;
-}
-
-/// Adds to the mean square of the first gradients, where they count. One of zeros says nothing.
-void measure(Slot& slot) {
-  constexpr std::int64_t kGradientsToMeasure = 16;
-  if (slot.measured >= kGradientsToMeasure) return;
-  const auto gradient = slot.parameter.grad().to(at::kDouble);
-  auto counts = gradient.abs() <= kernels::kLargestGradient;
-  if (slot.frozen.defined()) counts &= ~slot.frozen.to(counts.device());
-  const auto power = gradient.masked_select(counts).square().mean().item<double>();
-  if (power > 0) slot.power += (power - slot.power) / static_cast<double>(++slot.measured);
 }
 
 at::Tensor live_gradient(Slot& slot) {
@@ -72,24 +60,33 @@ void Slot::check(const std::string& context) const {
                parameter.sizes(), parameter.device());
 }
 
-BopStep Slot::next_bop_step(const BopOptions& options, const Factors& factors) {
-  const auto rate = std::min(1.0, options.rate * factors.rate);
-  ++steps;
-  mass += rate * (1 - mass);
+void Slot::count_steps(std::int64_t count, const BopOptions& options) {
+  steps += count;
+  if (role != Role::Bits) return;
+  last_bop = options;
+  mass -= (1 - mass) * std::expm1(static_cast<double>(count) * std::log1p(-options.rate));
   threshold = options.threshold * (options.bias_correction ? mass : 1);
+  threshold_on_device.reset();
+}
+
+BopPlan Slot::next_bop_step(const BopOptions& options, const Factors& factors) {
+  count_steps(1, {.rate = std::min(1.0, options.rate * factors.rate),
+                  .threshold = options.threshold * factors.threshold,
+                  .bias_correction = options.bias_correction});
+  const auto gradient = live_gradient(*this);
   if (options.flip_ratio > 0) {
-    measure(*this);
+    gauge.measure(gradient, frozen);
     top_rate = std::max(top_rate, options.rate);
-    if (measured > 0)
-      threshold = std::sqrt(power) * threshold_for(options.flip_ratio, top_rate, steps);
+    const auto factor = threshold_for(options.flip_ratio, top_rate, steps) * factors.threshold;
+    if (gauge.is_final()) {
+      threshold = std::sqrt(gauge.read().power) * factor;
+    } else {
+      threshold_on_device = gauge.scale(factor, threshold);
+    }
   }
-  threshold *= factors.threshold;
-  return {.bits = parameter,
-          .gradient = live_gradient(*this),
-          .momentum = follow(momentum, parameter),
-          .rate = rate,
-          .threshold = threshold,
-          .coding = coding};
+  return {{parameter, gradient, follow(momentum, parameter), last_bop.rate, threshold, coding},
+          threshold_on_device,
+          options.bias_correction ? mass : 1};
 }
 
 void Slot::round_master() const {
@@ -130,6 +127,7 @@ void Slot::write(StateDict& state) const {
   if (role == Role::Bits) {
     state[prefix + ".momentum"] = momentum;
     state[prefix + ".mass"] = at::scalar_tensor(mass, at::kDouble);
+    const auto [measured, power] = gauge.read();
     if (top_rate == 0 && measured == 0) return;
     state[prefix + ".top_rate"] = at::scalar_tensor(top_rate, at::kDouble);
     state[prefix + ".measured"] = at::scalar_tensor(measured, at::kLong);
@@ -158,12 +156,13 @@ Slot Slot::read(StateReader& reader) const {
     loaded.momentum = read_average(reader, prefix + ".momentum", parameter.sizes());
     loaded.mass = reader.scalar<double>(prefix + ".mass");
     if (!reader.has(prefix + ".measured")) return loaded;
-    loaded.measured = reader.scalar<std::int64_t>(prefix + ".measured");
     loaded.top_rate = reader.scalar<double>(prefix + ".top_rate");
     check_options(reader.context(), BopOptions{.rate = loaded.top_rate});
-    loaded.power = reader.scalar<double>(prefix + ".power");
-    check_non_negative(reader.context(), "a step count", static_cast<double>(loaded.measured));
-    check_non_negative(reader.context(), "a mean square", loaded.power);
+    const auto measured = reader.scalar<std::int64_t>(prefix + ".measured");
+    const auto power = reader.scalar<double>(prefix + ".power");
+    check_non_negative(reader.context(), "a step count", static_cast<double>(measured));
+    check_non_negative(reader.context(), "a mean square", power);
+    loaded.gauge = Gauge({measured, power});
   } else {
     loaded.momentum = read_average(reader, prefix + ".mean", parameter.sizes());
     loaded.square = read_average(reader, prefix + ".square", parameter.sizes());

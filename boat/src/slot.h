@@ -4,8 +4,9 @@
 #include <string>
 
 #include <boat/state_dict.h>
-#include <boat/step.h>
+#include "gauge.h"
 #include "state_reader.h"
+#include "step_batch.h"
 
 namespace boat::detail {
 
@@ -33,11 +34,14 @@ struct Slot {
   at::Tensor square = {};    ///< That of its square; Adam only.
   at::Tensor master = {};    ///< Float32 values behind 16-bit ones, whose small steps would vanish.
   at::Tensor frozen = {};    ///< Where the gradient counts as zero.
-  std::int64_t measured = 0;  ///< Gradients that have gone into #power.
-  double power = 0;           ///< Their mean square.
+  Gauge gauge = {};          ///< For BopOptions::flip_ratio.
   /// The highest rate so far. A threshold that fell with the rate would flip bits by old averages.
   double top_rate = 0;
-  double threshold = 0;  ///< That of the last step.
+
+  // Of Bop's last step.
+  BopOptions last_bop = {};  ///< Under the schedules.
+  double threshold = 0;
+  at::Tensor threshold_on_device = {};  ///< In its place, until the gauge is final.
 
   [[nodiscard]] bool has_gradient() const { return parameter.grad().defined(); }
   [[nodiscard]] bool holds_bits() const {
@@ -47,8 +51,11 @@ struct Slot {
   /// Throws if a step would, so that no step stops halfway.
   void check(const std::string& context) const;
 
+  /// Counts steps, which for bits have these options.
+  void count_steps(std::int64_t count, const BopOptions& options);
+
   /// Each counts a step and returns the arguments for it.
-  BopStep next_bop_step(const BopOptions& options, const Factors& factors);
+  BopPlan next_bop_step(const BopOptions& options, const Factors& factors);
   AdamStep next_adam_step(const OptimizerOptions& options, const Factors& factors);
 
   /// Gives the parameter the result of a step that Adam took on #master.

@@ -11,6 +11,12 @@ foreach(example
   add_test(NAME example_${example} COMMAND ${example})
 endforeach()
 
+if(BOAT_CUDA)
+  boat_add_example(cuda_graph boat::modules)
+  add_test(NAME example_cuda_graph COMMAND cuda_graph)
+  set_tests_properties(example_cuda_graph PROPERTIES SKIP_RETURN_CODE 77)
+endif()
+
 if(BOAT_ZOO)
   boat_add_example(reuse_zoo_model boat::zoo)
   add_test(NAME example_reuse_zoo_model

@@ -2,6 +2,8 @@
 
 #include <ATen/ATen.h>
 
+#include "kernels/packed_bits.h"
+
 namespace boat::modules {
 namespace {
 
@@ -23,18 +25,21 @@ BitMatrix::BitMatrix(std::int64_t rows, std::int64_t columns) : rows_(rows), col
 
 BitMatrix::BitMatrix(const at::Tensor& values)
     : BitMatrix(size_of_table(values, 0), size_of_table(values, 1)) {
-  const auto bits = values.detach().to(at::kBool);
-  TORCH_CHECK_VALUE(bits.eq(values).all().item<bool>(), kName, ": values must be 0 or 1, got ",
-                    values.masked_select(bits.ne(values))[0].item<double>(),
-                    ". Threshold soft concepts first.");
-  const auto table = bits.cpu().contiguous();
-  const bool* next = table.const_data_ptr<bool>();
-  const auto stride = words_per_column();
-  for (std::int64_t row = 0; row < rows_; ++row) {
-    for (std::int64_t index = 0; index < columns_; ++index) {
-      words_[index * stride + row / kWordBits] |= static_cast<Word>(*next++) << (row % kWordBits);
+  auto table = values.detach().cpu().contiguous();
+  bool binary = true;
+  if (table.scalar_type() == at::kFloat) {
+    binary = kernels::pack(table.const_data_ptr<float>(), rows_, columns_, words_.data());
+  } else {
+    // A plain cast could round a value to a bit.
+    if (table.element_size() > 1 || table.is_floating_point()) {
+      table = table.eq(1).to(at::kByte).masked_fill_(table.ne(0) & table.ne(1), 2);
     }
+    const auto* bytes = static_cast<const std::uint8_t*>(table.const_data_ptr());
+    binary = kernels::pack(bytes, rows_, columns_, words_.data());
   }
+  TORCH_CHECK_VALUE(binary, kName, ": values must be 0 or 1, got ",
+                    values.masked_select(values.ne(0) & values.ne(1))[0].item<double>(),
+                    ". Threshold soft concepts first.");
 }
 
 at::Tensor BitMatrix::unpack() const {

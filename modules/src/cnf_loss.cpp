@@ -1,6 +1,7 @@
 #include <boat/modules/cnf_loss.h>
 
 #include <ATen/ATen.h>
+#include <ATen/record_function.h>
 #include <c10/core/DeviceGuard.h>
 #include <torch/csrc/autograd/custom_function.h>
 
@@ -90,6 +91,7 @@ void check_values(const char* name, const at::Tensor& tensor, double lowest, dou
                       (most.to(at::kDouble) <= highest + slack));
     return;
   }
+  RECORD_FUNCTION("boat::check_on_cpu", c10::ArrayRef<const c10::IValue>());
   for (const auto value : {least.item<double>(), most.item<double>()}) {
     TORCH_CHECK_VALUE(!std::isnan(value), kName, ": the ", name,
                       " are NaN. If they come from a network, its training has diverged.");
@@ -226,7 +228,9 @@ struct CnfLossImpl::Compiled {
   }
 
   void warn_of_contradiction(const Outputs& out) const {
-    if (has_warned || !out.loss.is_cpu() || !out.violations.select(1, 1).any().item<bool>()) return;
+    if (has_warned || !out.loss.is_cpu()) return;
+    RECORD_FUNCTION("boat::check_on_cpu", c10::ArrayRef<const c10::IValue>());
+    if (!out.violations.select(1, 1).any().item<bool>()) return;
     has_warned = true;
     const auto first = list(out, kernels::kContradicted).front();
     TORCH_WARN(kName, ": the evidence of sample ", first.sample, " contradicts the clause '",

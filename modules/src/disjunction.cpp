@@ -62,7 +62,7 @@ std::tuple<at::Tensor, at::Tensor> backward_kernel(const at::Tensor& gradient,
   detail::check_tensor(kOp, "gradient", gradient, in.output_shape(), firing.device());
   detail::check_tensor(kOp, "output", output, in.output_shape(), firing.device());
   const auto signal = as_floats(gradient * output);
-  const auto firing_gradient = at::empty_like(in.firing);
+  const auto firing_gradient = detail::empty_floats(firing.sizes(), firing.device());
   const auto selection_gradient = at::empty_like(in.selection);
   detail::kernels_for(kernels::backends(), signal)
       .silence_backward({.in = in.for_kernel(),

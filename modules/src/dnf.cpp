@@ -3,8 +3,10 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <array>
 
-#include <boat/modules/logic.h>
+#include <boat/detail/op.h>
+#include "layer.h"
 
 namespace boat::modules {
 namespace {
@@ -62,12 +64,15 @@ at::Tensor DnfImpl::forward_with(const at::Tensor& concepts, const DnfWeights& w
   TORCH_CHECK_VALUE(concepts.dim() > 0 && concepts.size(-1) == options.concepts, kName,
                     ": expected ", options.concepts, " concepts in the last dimension, got shape ",
                     concepts.sizes());
-  const auto rows = concepts.reshape({-1, options.concepts});
-  const auto firing = conjunction(rows, weights.literals.flatten(1));
-  auto shape = concepts.sizes().vec();
-  shape.back() = options.classes;
-  return disjunction(firing.view({-1, options.classes, options.rules}), weights.selection)
-      .view(shape);
+  const std::array shape{2 * options.concepts, options.classes, options.rules};
+  const auto selection_shape = at::IntArrayRef(shape).slice(1);
+  detail::check_tensor(kName, "selection", weights.selection, selection_shape, concepts.device());
+  detail::check_tensor(kName, "literals", weights.literals, shape, concepts.device());
+  if (concepts.dim() == 2) return apply_layer(concepts, weights.literals, weights.selection);
+  auto outputs = concepts.sizes().vec();
+  outputs.back() = options.classes;
+  return apply_layer(concepts.reshape({-1, options.concepts}), weights.literals, weights.selection)
+      .view(outputs);
 }
 
 RuleSet DnfImpl::extract_rules(std::vector<std::string> atoms,

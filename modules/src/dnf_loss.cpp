@@ -1,11 +1,19 @@
 #include <boat/modules/dnf_loss.h>
 
 #include <ATen/ATen.h>
+#include <c10/core/DeviceGuard.h>
+#include <torch/csrc/autograd/custom_function.h>
 
 #include <algorithm>
 
+#include <boat/detail/op.h>
+#include "kernels/kernels.h"
+
 namespace boat::modules {
 namespace {
+
+using torch::autograd::AutogradContext;
+using torch::autograd::variable_list;
 
 constexpr const char* kName = "boat::modules::dnf_loss";
 constexpr double kFaintest = 1e-4;  // It bounds the gradient of the logarithm.
@@ -27,6 +35,51 @@ double sharpness_at(double progress, const DnfLossOptions& options) {
   return options.sharpness * std::max(0.0, 2 * progress / options.sharpen_by - 1);
 }
 
+/// Sums kernels::DnfErrors. `lengths` is empty without the regularizer.
+struct Errors : torch::autograd::Function<Errors> {
+  static at::Tensor forward(AutogradContext* context, const at::Tensor& outputs,
+                            const at::Tensor& targets, const at::Tensor& lengths,
+                            const at::Tensor& selection, double sharpness, double regularization) {
+    using detail::as_floats;
+    const c10::DeviceGuard guard(outputs.device());
+    const std::array in{as_floats(outputs), as_floats(targets), as_floats(lengths),
+                        as_floats(selection)};
+    const auto terms = in[0].new_empty({outputs.numel() + lengths.numel()});
+    const auto slopes = in[0].new_empty({outputs.numel() + 2 * lengths.numel()});
+    detail::kernels_for(kernels::backends(), outputs)
+        .dnf_errors({.outputs = in[0].const_data_ptr<float>(),
+                     .targets = in[1].const_data_ptr<float>(),
+                     .lengths = in[2].const_data_ptr<float>(),
+                     .selection = in[3].const_data_ptr<float>(),
+                     .output_count = outputs.numel(),
+                     .rule_count = lengths.numel(),
+                     .per_sample = 1 / static_cast<float>(outputs.size(0)),
+                     .sharpness = static_cast<float>(sharpness),
+                     .regularization = static_cast<float>(regularization),
+                     .terms = terms.data_ptr<float>(),
+                     .slopes = slopes.data_ptr<float>()});
+    context->save_for_backward({slopes, outputs});
+    return terms.sum().to(outputs.scalar_type());
+  }
+
+  static variable_list backward(AutogradContext* context, const variable_list& gradients) {
+    const auto saved = context->get_saved_variables();
+    const auto all = saved[0] * gradients[0];
+    const auto batch = saved[1].size(0);
+    const auto classes = saved[1].size(1);
+    const auto rules = (all.numel() - batch * classes) / 2 / classes;
+    const auto part = [&](std::int64_t rows, std::int64_t columns, std::int64_t start) {
+      return columns == 0 ? at::Tensor() : all.as_strided({rows, columns}, {columns, 1}, start);
+    };
+    return {part(batch, classes, 0),
+            {},
+            part(classes, rules, batch * classes),
+            part(classes, rules, (batch + rules) * classes),
+            {},
+            {}};
+  }
+};
+
 }  // namespace
 
 at::Tensor dnf_loss(const DnfImpl& dnf, const DnfWeights& weights, const at::Tensor& concepts,
@@ -38,18 +91,14 @@ at::Tensor dnf_loss(const DnfImpl& dnf, const DnfWeights& weights, const at::Ten
                     ": targets must be [batch, outputs], here ", outputs.sizes(), ", got ",
                     targets.sizes());
   const auto wanted = targets.type_as(outputs);
-  auto sum = at::mse_loss(outputs, wanted, at::Reduction::Sum);
-  if (const double sharpness = sharpness_at(progress, options); sharpness > 0) {
-    sum = sum.add((outputs * (1 - outputs)).sum(), sharpness);
-  }
-  if (options.ranking > 0 && outputs.size(1) > 1) {
-    const auto scores =
-        soft_concepts.defined() ? dnf.forward_with(soft_concepts, weights) : outputs;
-    sum = sum.sub(((scores + kFaintest).log().log_softmax(1) * wanted).sum(), options.ranking);
-  }
-  auto loss = sum / outputs.size(0);
-  if (progress >= options.regularize_until) return loss;
-  return loss.add(weights.regularizer(), options.regularization);
+  const auto lengths =
+      progress < options.regularize_until ? weights.literals.sum(0) : outputs.new_empty({0});
+  auto loss = Errors::apply(outputs, wanted, lengths, weights.selection,
+                            sharpness_at(progress, options), options.regularization);
+  if (options.ranking == 0 || outputs.size(1) == 1) return loss;
+  const auto scores = soft_concepts.defined() ? dnf.forward_with(soft_concepts, weights) : outputs;
+  return loss.sub(((scores + kFaintest).log().log_softmax(1) * wanted).sum(),
+                  options.ranking / static_cast<double>(outputs.size(0)));
 }
 
 }  // namespace boat::modules

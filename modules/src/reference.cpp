@@ -54,6 +54,10 @@ at::Tensor conjunction(const at::Tensor& concepts, const at::Tensor& weights) {
   return (1 - failed.unsqueeze(2) * weights).prod(1);
 }
 
+at::Tensor matrix_conjunction(const at::Tensor& concepts, const at::Tensor& weights) {
+  return at::cat({1 - concepts, concepts}, 1).mm((1 - weights).clamp_min(1e-12).log()).exp();
+}
+
 at::Tensor disjunction(const at::Tensor& firing, const at::Tensor& selection) {
   return 1 - (1 - firing * selection).prod(2);
 }

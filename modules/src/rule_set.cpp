@@ -1,10 +1,13 @@
 #include <boat/modules/rule_set.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <numeric>
 #include <string_view>
 #include <unordered_set>
+
+#include "kernels/packed_bits.h"
 
 namespace boat::modules {
 namespace {
@@ -23,6 +26,19 @@ void check_names(const char* kind, const std::vector<std::string>& names) {
 void check_index(const char* kind, std::int64_t index, const std::vector<std::string>& names) {
   TORCH_CHECK_VALUE(index >= 0 && index < std::ssize(names), kName, ": ", kind, " must be in [0, ",
                     names.size(), "), got ", index);
+}
+
+/// Sets the rows of a packed column on which the rule fires.
+void fire(const Rule& rule, const BitMatrix& inputs, std::span<BitMatrix::Word> fired) {
+  std::vector<kernels::Condition> conditions;
+  conditions.reserve(rule.conditions.size());
+  for (const auto [atom, negated] : rule.conditions) {
+    conditions.push_back({inputs.column(atom).data(), negated ? ~BitMatrix::Word{0} : 0});
+  }
+  kernels::fire(conditions, fired);
+  if (const auto last = inputs.rows() % BitMatrix::kWordBits; last != 0) {
+    fired.back() &= (BitMatrix::Word{1} << last) - 1;
+  }
 }
 
 }  // namespace
@@ -73,38 +89,37 @@ void RuleSet::check_columns(const BitMatrix& inputs) const {
 
 std::vector<BitMatrix::Word> RuleSet::covers(const Rule& rule, const BitMatrix& inputs) const {
   check_columns(inputs);
-  auto holds = inputs.full_column();
-  for (const auto [atom, negated] : rule.conditions) {
-    check_index("a condition's atom", atom, atoms_);
-    const auto values = inputs.column(atom);
-    const auto invert = negated ? ~BitMatrix::Word{0} : 0;
-    for (std::size_t i = 0; i < holds.size(); ++i) holds[i] &= values[i] ^ invert;
-  }
+  for (const auto& literal : rule.conditions)
+    check_index("a condition's atom", literal.atom, atoms_);
+  std::vector<BitMatrix::Word> holds(inputs.words_per_column());
+  fire(rule, inputs, holds);
   return holds;
 }
 
 BitMatrix RuleSet::fires(const BitMatrix& inputs) const {
   check_columns(inputs);
   BitMatrix fired(inputs.rows(), std::ssize(classes_));
-  for (const auto& rule : rules_) {
-    const auto holds = covers(rule, inputs);
-    const auto column = fired.column(rule.label);
-    for (std::size_t i = 0; i < holds.size(); ++i) column[i] |= holds[i];
-  }
+  for (const auto& rule : rules_) fire(rule, inputs, fired.column(rule.label));
   return fired;
 }
 
 std::vector<std::int64_t> RuleSet::predict(const BitMatrix& inputs) const {
   const auto fired = fires(inputs);
-  std::vector<std::int64_t> labels(inputs.rows());
-  for (std::int64_t row = 0; row < inputs.rows(); ++row) {
-    const auto winner =
-        std::ranges::find_if(policy_.preference, [&](auto label) { return fired(row, label); });
-    if (winner != policy_.preference.end()) {
-      labels[row] = *winner;
-    } else {
-      labels[row] = policy_.default_class ? *policy_.default_class : explain(inputs, row).label;
+  std::vector<std::int64_t> labels(inputs.rows(), policy_.default_class.value_or(0));
+  auto open = inputs.full_column();
+  for (std::int64_t word = 0; word < std::ssize(open); ++word) {
+    const auto label_rows = [&](BitMatrix::Word rows, const auto& label_of) {
+      for (; rows != 0; rows &= rows - 1) {
+        const auto row = word * BitMatrix::kWordBits + std::countr_zero(rows);
+        labels[row] = label_of(row);
+      }
+    };
+    for (const auto label : policy_.preference) {
+      label_rows(open[word] & fired.column(label)[word], [&](auto) { return label; });
+      open[word] &= ~fired.column(label)[word];
     }
+    if (policy_.default_class) continue;
+    label_rows(open[word], [&](auto row) { return explain(inputs, row).label; });
   }
   return labels;
 }

@@ -43,7 +43,6 @@ struct Weights {
 };
 
 TEST_P(Step, MatchesThePlainFormulas) {
-  // The last size gives each of Thrust's workers more than one weight.
   for (const std::int64_t count : {1, 15, 16, 17, 1000, 300'001}) {
     Weights fused(coin_flips({count}), uniform({count}) / 2);
     Weights plain(fused.bop.bits, fused.adam.values);

@@ -5,9 +5,11 @@
 
 #include <cmath>
 
+#include <boat/modules/dnf_loss.h>
 #include <boat/modules/reference.h>
 #include "support/assertions.h"
 #include "support/backends.h"
+#include "support/waits.h"
 
 namespace boat::test {
 namespace {
@@ -55,8 +57,8 @@ at::Tensor noisy_weights(std::int64_t width, std::int64_t rules, at::Device devi
 }
 
 // Batch, width and rules: with ragged vectors, and more samples than a kernel takes at once.
-constexpr std::array<std::array<std::int64_t, 3>, 5> kShapes{
-    {{1, 1, 1}, {7, 3, 5}, {16, 8, 32}, {300, 13, 37}, {9, 200, 20}}};
+constexpr std::array<std::array<std::int64_t, 3>, 6> kShapes{
+    {{1, 1, 1}, {7, 3, 5}, {16, 8, 32}, {300, 13, 37}, {9, 200, 20}, {70, 65, 130}}};
 
 TEST_P(Logic, ConjunctionMatchesThePlainProduct) {
   for (const auto [batch, width, rules] : kShapes) {
@@ -67,6 +69,60 @@ TEST_P(Logic, ConjunctionMatchesThePlainProduct) {
                        partly_rounded(noisy_weights(width, rules, device()), exact_share));
       }
     }
+  }
+}
+
+TEST_P(Logic, TheMatrixFormMatchesOnBooleanConcepts) {
+  const Op matrix = [](const at::Tensor& concepts, const at::Tensor& weights) {
+    return modules::reference::matrix_conjunction(concepts.detach(), weights) + 0 * concepts.sum();
+  };
+  expect_matches(conjunction, matrix, uniform({70, 13}) > 0.5, noisy_weights(13, 37, device()));
+}
+
+TEST_P(Logic, TheLayerAndItsLossMatchThePlainFormulasWithoutWaiting) {
+  modules::Dnf dnf({.concepts = 6, .classes = 3, .rules = 5});
+  const auto concepts = uniform({9, 6}).requires_grad_();
+  const auto targets = coin_flips({9, 3});
+  const modules::DnfWeights weights{
+      noisy_weights(6, 15, device()).view({12, 3, 5}).requires_grad_(),
+      uniform({3, 5}).requires_grad_()};
+  const std::vector leaves{concepts, weights.literals, weights.selection};
+  for (const double progress : {0.45, 0.9}) {
+    const auto firing = modules::reference::conjunction(concepts, weights.literals.flatten(1));
+    const auto y = modules::reference::disjunction(firing.view({9, 3, 5}), weights.selection);
+    const auto terms = (y - targets).square() + (progress < 0.6 ? 0.5 : 1) * y * (1 - y) -
+                       2 * (y + 1e-4).log().log_softmax(1) * targets;
+    const auto expected = terms.sum() / 9 + (progress < 0.8 ? 0.1 : 0) * weights.regularizer();
+    std::optional<Waits> waits(std::in_place);
+    const auto actual =
+        dnf_loss(*dnf, weights, concepts, targets, progress, {.regularization = 0.1, .ranking = 2});
+    const auto gradients = torch::autograd::grad({3 * actual}, leaves);
+    waits.reset();
+    EXPECT_THAT(Waits::calls(), testing::IsEmpty());
+    EXPECT_TRUE(close(actual, expected, 1e-5));
+    const auto wanted = torch::autograd::grad({3 * expected}, leaves);
+    for (std::size_t i = 0; i < leaves.size(); ++i)
+      EXPECT_TRUE(close(gradients[i], wanted[i], 1e-4));
+  }
+}
+
+TEST_P(Logic, PackedBitsMatchThePlainTable) {
+  const ThreadCount threads(3);
+  for (const auto [rows, columns] : {std::array{1, 3}, {65, 16}, {5000, 37}}) {
+    const auto table = uniform({rows, columns}) < 0.5;
+    const modules::BitMatrix packed(table);
+    EXPECT_TRUE(same(packed.unpack(), table));
+    for (const auto type : {at::kFloat, at::kChar, at::kDouble, at::kBFloat16}) {
+      const auto values = table.to(type);
+      EXPECT_EQ(modules::BitMatrix(values), packed);
+      values[-1][-1].fill_(-1);
+      EXPECT_ERROR("must be 0 or 1, got -1", modules::BitMatrix(values));
+    }
+    const modules::RuleSet rules(modules::numbered_names("c", columns, 1), {"x"},
+                                 {{0, {{0, true}, {1, true}}}, {0, {{1}, {columns - 1}}}});
+    const auto is = table.unbind(1);
+    const auto expected = (~is[0] & ~is[1]) | (is[1] & is.back());
+    EXPECT_EQ(rules.fires(packed), modules::BitMatrix(expected.unsqueeze(1)));
   }
 }
 
@@ -82,7 +138,7 @@ TEST_P(Logic, DisjunctionMatchesThePlainProduct) {
 
 TEST_P(Logic, TheOneLiteralThatFailsGetsTheWholeGradient) {
   const auto rule = row({1, 1, 0, 0, 0, 0}).unsqueeze(1);  // c1 and c2
-  for (const float unused : {1.0F, 0.5F}) {                // The matrix form, then the soft kernel.
+  for (const float unused : {1.0F, 0.5F}) {                // The tables, then the soft kernel.
     const auto results =
         run(conjunction, row({0, 1, unused}).unsqueeze(0), rule, row({1}).view({1, 1}));
     EXPECT_TRUE(close(results[1].flatten(), row({-1, 0, 0, 0, 0, 0}), 1e-5));
@@ -91,9 +147,9 @@ TEST_P(Logic, TheOneLiteralThatFailsGetsTheWholeGradient) {
 }
 
 TEST_P(Logic, DoesNotDependOnThreadsOrStrides) {
-  const auto concepts = uniform({150, 21});
+  const auto concepts = uniform({600, 21});
   const auto weights = noisy_weights(21, 333, device());
-  const auto gradient = normal({150, 3});
+  const auto gradient = normal({600, 3});
   const Op layer = [](const at::Tensor& inputs, const at::Tensor& literals) {
     return disjunction(conjunction(inputs, literals).view({-1, 3, 111}),
                        literals[0].view({3, 111}));
@@ -102,9 +158,11 @@ TEST_P(Logic, DoesNotDependOnThreadsOrStrides) {
     const ThreadCount threads(count);
     return run(layer, inputs, weights, gradient);
   };
-  const auto expected = on_threads(1, concepts);
-  const auto actual = on_threads(3, concepts.t().contiguous().t());
-  for (std::size_t i = 0; i < actual.size(); ++i) EXPECT_TRUE(same(actual[i], expected[i]));
+  for (const auto& inputs : {concepts, concepts > 0.5}) {
+    const auto expected = on_threads(1, inputs);
+    const auto actual = on_threads(3, inputs.t().contiguous().t());
+    for (std::size_t i = 0; i < actual.size(); ++i) EXPECT_TRUE(same(actual[i], expected[i]));
+  }
 }
 
 TEST_P(Logic, IgnoresAutocast) {

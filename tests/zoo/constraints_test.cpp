@@ -8,6 +8,7 @@
 #include "sample_files.h"
 #include "support/assertions.h"
 #include "support/process.h"
+#include "watch_steps.h"
 
 namespace boat::test {
 namespace {
@@ -183,6 +184,24 @@ TEST_F(ConstraintRecipes, Apply2x2ReadsItsOperatorsFromAnArchive) {
   EXPECT_EQ(train(request).at("operator_accuracy"), 1);
   request.data = digits();
   EXPECT_ERROR("holds no PNG files in apply2x2_train/", train(request));
+}
+
+TEST_F(ConstraintRecipes, NoStepWaits) {
+  std::string grids;
+  for (int i = 0; i < 40; ++i) grids += ",13-1,17-16-15\n";
+  zoo::write_file(folder / "grids.txt", grids);
+  const auto sudoku = [](const char* network) {
+    return zoo::Request{.benchmark = "sudoku",
+                        .settings = {{"network", network}, {"unlabelled", 9}}};
+  };
+  for (auto request :
+       {on_images("mnist-add", {{"shift", 1}}), on_images("add2x2", {{"warp", 0.1}}),
+        on_images("member", Json::object()), sudoku("symmetric"), sudoku("relational"),
+        zoo::Request{.benchmark = "shortest-path", .data = folder / "grids.txt"}}) {
+    request.out = folder / "model";
+    fs::remove_all(request.out);
+    expect_no_waits(zoo::run_constraints, request);
+  }
 }
 
 TEST_F(ConstraintRecipes, ValidationKeepsToTaskLabels) {

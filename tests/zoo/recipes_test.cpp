@@ -5,6 +5,7 @@
 #include "sample_files.h"
 #include "support/assertions.h"
 #include "support/process.h"
+#include "watch_steps.h"
 
 namespace boat::test {
 namespace {
@@ -85,6 +86,15 @@ TEST_P(EachBenchmark, RunsUnderThePaperRecipeWithEachMethod) {
     EXPECT_EQ(zoo::method_name(model.network->dnf->literals->method()), method);
     EXPECT_EQ(model.training.at("settings").at("revive_every"), 0);
     EXPECT_EQ(model.metrics.contains("accuracy_before_thresholding"), method == "real");
+  }
+}
+
+TEST_P(EachBenchmark, NoStepWaits) {
+  for (const auto* recipe : {"default", "paper"}) {
+    auto request = request_for(GetParam(), Json::object());
+    request.recipe = recipe;
+    request.out = folder / recipe;
+    expect_no_waits(zoo::run, request);
   }
 }
 

@@ -36,7 +36,7 @@ class Bop final : public FusedOptimizer {
 
  private:
   void update(std::vector<detail::Slot>& slots, const detail::Factors& factors,
-              detail::StepLog& log) override;
+              detail::StepBatch& batch) override;
 
   Coding coding_;
 };

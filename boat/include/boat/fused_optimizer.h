@@ -17,6 +17,8 @@ namespace boat {
 
 namespace detail {
 class GroupOptions;
+class Replays;
+class StepBatch;
 class StepLog;
 struct Factors;
 struct Slot;
@@ -26,7 +28,7 @@ struct Slot;
 struct Statistics {
   std::int64_t steps = 0;        ///< Calls of FusedOptimizer::step().
   std::int64_t bits = 0;         ///< Binary weights in the optimizer's care.
-  std::int64_t flips = 0;        ///< In the last step.
+  std::int64_t flips = 0;        ///< In the last step, or the mean of a CUDA graph's latest.
   double flip_ratio = 0;         ///< #flips / #bits.
   std::int64_t total_flips = 0;  ///< In all steps.
   std::int64_t non_finite = 0;   ///< Gradients that the last step skipped.
@@ -50,6 +52,9 @@ class FusedOptimizer : public torch::optim::Optimizer {
   /// A weight with a non-finite gradient, or a bit that is no longer binary, is skipped and keeps
   /// its state; the rest are updated. That is then an error: at once on the CPU, and on a GPU from
   /// a later step() or from synchronize(). After catching it, training can go on.
+  ///
+  /// On a GPU all parameters go in one launch, which a CUDA graph may capture; docs/gpu.md says
+  /// how.
   /// @throws c10::ValueError For those faults, naming the parameter, and for a bad option.
   at::Tensor step(LossClosure closure = nullptr) final;
 
@@ -71,7 +76,7 @@ class FusedOptimizer : public torch::optim::Optimizer {
 
   /// Replaces the schedules. They follow the count of steps, which a checkpoint restores; it does
   /// not hold the schedules themselves.
-  void set_schedules(Schedules schedules) { schedules_ = std::move(schedules); }
+  void set_schedules(Schedules schedules);
 
   /// Returns how training is going. On a GPU this waits for the last step, so call it only when you
   /// log.
@@ -96,9 +101,12 @@ class FusedOptimizer : public torch::optim::Optimizer {
 
   void add_group(std::vector<detail::Slot> slots, std::unique_ptr<detail::GroupOptions> options);
 
-  /// Updates the parameters and gives each kernel's tally to `log`.
+  /// Adds the step of each parameter that has a gradient to `batch`.
   virtual void update(std::vector<detail::Slot>& slots, const detail::Factors& factors,
-                      detail::StepLog& log) = 0;
+                      detail::StepBatch& batch) = 0;
+
+  /// Throws if the batch is for a CUDA graph, which cannot follow `feature`.
+  void check_not_captured(const detail::StepBatch& batch, const char* feature) const;
 
   /// Returns the state that load_state_dict() would commit, or throws.
   [[nodiscard]] std::vector<detail::Slot> read_slots(const StateDict& state) const;
@@ -114,12 +122,18 @@ class FusedOptimizer : public torch::optim::Optimizer {
   [[nodiscard]] detail::Factors factors() const;
   void check_parameters() const;
   void warn_if_idle();
+  void take_step();
+  void capture_step();
+  /// Waits for the device, and brings the counts up to date.
+  void catch_up() const;
 
   std::string name_;
-  std::vector<detail::Slot> slots_;
+  // These two lag behind a CUDA graph's replays, and the log behind any step on a GPU.
+  mutable std::vector<detail::Slot> slots_;
+  mutable std::int64_t steps_ = 0;
   std::unique_ptr<detail::StepLog> log_;
+  std::unique_ptr<detail::Replays> replays_;
   Schedules schedules_;
-  std::int64_t steps_ = 0;  ///< The log's count lags on a GPU.
   bool warned_idle_ = false;
 };
 

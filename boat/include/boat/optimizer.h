@@ -68,7 +68,7 @@ class Optimizer final : public FusedOptimizer {
 
   void check_unchanged() const;
   void update(std::vector<detail::Slot>& slots, const detail::Factors& factors,
-              detail::StepLog& log) override;
+              detail::StepBatch& batch) override;
 
   std::vector<Watched> watched_;
   std::vector<std::unique_ptr<torch::optim::Optimizer>> continuous_;  ///< For each group, or none.

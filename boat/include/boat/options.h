@@ -15,7 +15,7 @@ struct BopOptions {
   bool bias_correction = false;
   /// If above 0, it replaces #threshold and #bias_correction. Each tensor's threshold is then such
   /// that noise as large as its first 16 gradients would flip this share of its bits in each step,
-  /// whatever the scale of the loss. Try 1e-3, with that #rate too. On a GPU those 16 steps wait.
+  /// whatever the scale of the loss. Try 1e-3, with that #rate too.
   double flip_ratio = 0;
 };
 

@@ -39,17 +39,19 @@ HWY_INLINE void noise_row(const Noise& noise, Words random, std::int64_t i) {
   store(hn::MulAdd(scale, hn::Mul(top, splat(0x1p-24F)), base), noise.output + i, left);
 }
 
-/// Handles a vector of neighbouring columns.
-HWY_INLINE void noise_columns(const Noise& noise, std::uint64_t key, std::int64_t column) {
-  const auto multiplier0 = hn::Set(kWords, Philox::kMultiplier0);
-  const auto multiplier1 = hn::Set(kWords, Philox::kMultiplier1);
-  auto word0 = hn::Iota(kWords, Philox::low(column));
-  auto word1 = hn::Set(kWords, Philox::high(column));
-  auto word2 = hn::Zero(kWords);
-  auto word3 = hn::Zero(kWords);
-  for (std::uint32_t round = 0; round < Philox::kRounds; ++round) {
-    const auto key0 = hn::Set(kWords, Philox::low(key) + round * Philox::kKeyStep0);
-    const auto key1 = hn::Set(kWords, Philox::high(key) + round * Philox::kKeyStep1);
+/// Philox on a vector of neighbouring columns.
+struct Counters {
+  Words word0, word1, word2, word3;
+
+  HWY_INLINE explicit Counters(std::int64_t column)
+      : word0(hn::Iota(kWords, Philox::low(column))),
+        word1(hn::Set(kWords, Philox::high(column))),
+        word2(hn::Zero(kWords)),
+        word3(hn::Zero(kWords)) {}
+
+  HWY_INLINE void mix(Words key0, Words key1) {
+    const auto multiplier0 = hn::Set(kWords, Philox::kMultiplier0);
+    const auto multiplier1 = hn::Set(kWords, Philox::kMultiplier1);
     const auto next0 = hn::Xor3(hn::MulHigh(word2, multiplier1), word1, key0);
     const auto next2 = hn::Xor3(hn::MulHigh(word0, multiplier0), word3, key1);
     word1 = hn::Mul(word2, multiplier1);
@@ -57,18 +59,31 @@ HWY_INLINE void noise_columns(const Noise& noise, std::uint64_t key, std::int64_
     word0 = next0;
     word2 = next2;
   }
-  const auto first = column / kTileColumns * kTileSize + column % kTileColumns;
-  noise_row(noise, word0, first);
-  noise_row(noise, word1, first + kTileColumns);
-  noise_row(noise, word2, first + 2 * kTileColumns);
-  noise_row(noise, word3, first + 3 * kTileColumns);
-}
+
+  HWY_INLINE void apply(const Noise& noise, std::int64_t first) const {
+    noise_row(noise, word0, first);
+    noise_row(noise, word1, first + kTileColumns);
+    noise_row(noise, word2, first + 2 * kTileColumns);
+    noise_row(noise, word3, first + 3 * kTileColumns);
+  }
+};
 
 // Functors come by value, so that the compiler knows that stores do not change them.
 void noise_tiles(const Noise noise, std::int64_t begin, std::int64_t end) {
   const auto key = static_cast<std::uint64_t>(*noise.key);
-  for (auto column = begin * kTileColumns; column < end * kTileColumns; column += lanes()) {
-    noise_columns(noise, key, column);
+  for (auto column = begin * kTileColumns; column < end * kTileColumns; column += 2 * lanes()) {
+    // Two at once, since each round waits for the last.
+    Counters left(column);
+    Counters right(column + lanes());
+    for (std::uint32_t round = 0; round < Philox::kRounds; ++round) {
+      const auto key0 = hn::Set(kWords, Philox::low(key) + round * Philox::kKeyStep0);
+      const auto key1 = hn::Set(kWords, Philox::high(key) + round * Philox::kKeyStep1);
+      left.mix(key0, key1);
+      right.mix(key0, key1);
+    }
+    const auto first = column / kTileColumns * kTileSize + column % kTileColumns;
+    left.apply(noise, first);
+    right.apply(noise, first + lanes());
   }
 }
 
@@ -163,21 +178,33 @@ void cpu_noise(const Noise& noise) {
   });
 }
 
-void cpu_step(const Step& step, Tally* total) {
-  *total = {};
+void cpu_step(const Steps& steps) {
+  std::int64_t tiles = 0;
+  for (const auto& step : steps.each) tiles += step.tiles();
   std::mutex mutex;
-  detail::parallel_for(step.count, 1, [&](auto begin, auto end) {
-    const Tally part = HWY_DYNAMIC_DISPATCH(step_range)(step, begin, end);
-    const std::scoped_lock lock(mutex);
-    *total = *total + part;
+  detail::parallel_for(tiles, Step::kTileSize, [&](std::int64_t begin, std::int64_t end) {
+    // Throughout, `begin` and `end` count from this row's first tile.
+    for (std::size_t row = 0; end > 0; ++row) {
+      const auto& step = steps.each[row];
+      if (begin < step.tiles()) {
+        const Tally part = HWY_DYNAMIC_DISPATCH(step_range)(
+            step.as_of(steps.clock), std::max<std::int64_t>(begin, 0) * Step::kTileSize,
+            std::min(end * Step::kTileSize, step.count));
+        const std::scoped_lock lock(mutex);
+        steps.tallies[row] = steps.tallies[row] + part;
+      }
+      begin -= step.tiles();
+      end -= step.tiles();
+    }
   });
+  if (steps.clock.now != nullptr) ++*steps.clock.now;
 }
 
 }  // namespace
 
 detail::Backends<Kernels>& backends() {
   static detail::Backends<Kernels> instance{
-      .cpu = {.noise = cpu_noise, .step = cpu_step},
+      .cpu = {.noise = cpu_noise, .step = cpu_step, .is_capturing = [] { return false; }},
 #ifdef BOAT_WITH_CUDA
       .cuda = cuda_kernels(),
 #endif

@@ -9,7 +9,8 @@ namespace boat::kernels {
 /// One implementation of the functors, each applied to whole arrays on one kind of device.
 struct Kernels {
   void (*noise)(const Noise&);
-  void (*step)(const Step&, Tally* total);
+  void (*step)(const Steps&);
+  bool (*is_capturing)();  ///< Whether launches now go into a CUDA graph.
 };
 
 Kernels cuda_kernels();

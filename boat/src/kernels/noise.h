@@ -26,7 +26,7 @@ struct Noise {
   bool add_bits;
 
   [[nodiscard]] BOAT_HOST_DEVICE std::int64_t tiles() const {
-    return (count + kTileSize - 1) / kTileSize;
+    return detail::tiles_of(count, kTileSize);
   }
 
   /// Handles one column; there are `tiles() * kTileColumns`.

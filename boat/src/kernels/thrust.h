@@ -7,34 +7,79 @@
 
 namespace boat::kernels {
 
-/// One worker's share of a step: every `workers`-th weight, so that a warp reads neighbours.
-struct StepWorker {
-  Step step;
-  std::int64_t workers;
+/// Steps up to `kCapacity` tensors in one launch. The table travels in the launch's arguments, so
+/// nothing is copied to the device beforehand, and a CUDA graph keeps its own copy.
+template <int kCapacity>
+struct StepTable {
+  static constexpr std::int64_t kWarp = 32;  ///< The workers of a tile, who read neighbours.
+
+  Step steps[kCapacity] = {};
+  std::int64_t first_tiles[kCapacity + 1] = {};
+  int size = 0;
   Tally* tallies;
+  Clock clock;
+
+  explicit StepTable(const Steps& given) : tallies(given.tallies), clock(given.clock) {
+    for (const auto& step : given.each) {
+      first_tiles[size + 1] = first_tiles[size] + step.tiles();
+      steps[size++] = step;
+    }
+  }
+
+  [[nodiscard]] std::int64_t items() const { return first_tiles[size] * kWarp; }
 
   BOAT_HOST_DEVICE void operator()(std::int64_t worker) const {
+    const auto tile = worker / kWarp;
+    int row = 0;
+    for (int past = size; past - row > 1;) {
+      const int middle = (row + past) / 2;
+      row = first_tiles[middle] <= tile ? middle : row;
+      past = row == middle ? past : middle;
+    }
+    const auto step = steps[row].as_of(clock);
+    const auto begin = (tile - first_tiles[row]) * Step::kTileSize;
+    const auto end = detail::least(begin + Step::kTileSize, step.count);
     Tally tally;
-    for (auto i = worker; i < step.count; i += workers) tally = tally + step(i);
-    tallies[worker] = tally;
+    BOAT_KEEP_LOOP
+    for (auto i = begin + worker % kWarp; i < end; i += kWarp) tally = tally + step(i);
+    detail::add_count(&tallies[row].flips, tally.flips);
+    detail::add_count(&tallies[row].non_finite, tally.non_finite);
+    detail::add_count(&tallies[row].non_binary, tally.non_binary);
   }
 };
 
-/// Enough workers to fill a large GPU; few enough that their tallies cost little.
-inline constexpr std::int64_t kMaxStepWorkers = 1 << 18;
+struct Tick {
+  Clock clock;
+
+  BOAT_HOST_DEVICE void operator()(std::int64_t /*item*/) const { ++*clock.now; }
+};
+
+// From CUDA 12.1, a launch's arguments may fill 32 kB. Short ones are quicker to send.
+inline constexpr int kShortTable = 16;
+inline constexpr int kLongTable = 224;
+static_assert(sizeof(StepTable<kLongTable>) < 32'000);
+
+template <typename Launcher>
+void launch_steps(const Steps& steps) {
+  for (std::size_t first = 0; first < steps.each.size(); first += kLongTable) {
+    const auto size = std::min<std::size_t>(kLongTable, steps.each.size() - first);
+    const Steps part{steps.each.subspan(first, size), steps.tallies + first, steps.clock};
+    if (size <= kShortTable) {
+      Launcher::launch_large(StepTable<kShortTable>(part));
+    } else {
+      Launcher::launch_large(StepTable<kLongTable>(part));
+    }
+  }
+  if (steps.clock.now != nullptr) detail::launch<Launcher>(1, Tick{steps.clock});
+}
 
 template <typename Launcher>
 Kernels thrust_kernels() {
   return {
       .noise =
           [](const Noise& noise) { detail::launch<Launcher>(noise.tiles() * kTileColumns, noise); },
-      .step =
-          [](const Step& step, Tally* total) {
-            const auto workers = std::clamp<std::int64_t>(step.count, 1, kMaxStepWorkers);
-            const auto tallies = Launcher::template scratch<Tally>(workers);
-            detail::launch<Launcher>(workers, StepWorker{step, workers, tallies.get()});
-            Launcher::sum(tallies.get(), workers, total);
-          },
+      .step = launch_steps<Launcher>,
+      .is_capturing = Launcher::is_capturing,
   };
 }
 

@@ -2,7 +2,7 @@
 
 #include "clauses.h"
 
-/// The constraint loss as four passes of independent items, for a GPU. Clauses write a gradient for
+/// The constraint loss as passes of independent items, for a GPU. Clauses write a gradient for
 /// each use and atoms then add theirs up, so no pass needs atomics.
 namespace boat::modules::kernels {
 
@@ -48,13 +48,28 @@ struct JudgeClauses {
   }
 };
 
-/// One item for each sample.
-struct TallySamples {
+/// One item for each part of each sample. A part has every `parts`-th slot.
+struct CountClauses {
   CnfBatch in;
+  std::int64_t parts;
+  ClauseCounts* counts;
+
+  BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
+    counts[item] = in.count(item / parts, item % parts, parts);
+  }
+};
+
+/// One item for each sample.
+struct WeighClauses {
+  CnfBatch in;
+  std::int64_t parts;
+  const ClauseCounts* counts;
   ClauseWeights* weights;
 
   BOAT_HOST_DEVICE void operator()(std::int64_t sample) const {
-    weights[sample] = in.tally(sample);
+    ClauseCounts total;
+    for (std::int64_t part = 0; part < parts; ++part) total += counts[sample * parts + part];
+    weights[sample] = in.conclude(sample, total);
   }
 };
 

@@ -55,6 +55,20 @@ enum ClauseState : std::uint8_t {
   kContradicted = 8,  ///< Facts make them all false.
 };
 
+struct ClauseCounts {
+  int violated = 0;
+  int satisfied = 0;
+  int deduced = 0;
+  int contradicted = 0;
+
+  BOAT_HOST_DEVICE void operator+=(const ClauseCounts& more) {
+    violated += more.violated;
+    satisfied += more.satisfied;
+    deduced += more.deduced;
+    contradicted += more.contradicted;
+  }
+};
+
 /// What a violated and a satisfied clause weigh in a sample: 1 / U and 1 / S, or both 1 / m.
 struct ClauseWeights {
   float violated;
@@ -204,27 +218,34 @@ struct CnfBatch {
     return guard >= 0 && guard < formula.guards ? guard + 1 : -1;
   }
 
-  /// Once a sample's states are known, writes its loss and counts, and returns its weights.
-  [[nodiscard]] BOAT_HOST_DEVICE ClauseWeights tally(std::int64_t sample) const {
-    int violated = 0;
-    int satisfied = 0;
-    int deduced = 0;
-    int contradicted = 0;
-    const auto count = slots();
-    for (std::int64_t slot = 0; slot < count; ++slot) {
-      const auto state = states[sample * count + slot];
-      violated += static_cast<int>((state & kViolated) != 0);
-      satisfied += static_cast<int>((state & kSatisfied) != 0);
-      deduced += static_cast<int>(state == (kViolated | kDeduces));
-      contradicted += static_cast<int>((state & kContradicted) != 0);
+  /// Once a sample's states are known, counts those in every `stride`-th slot from `first`.
+  [[nodiscard]] BOAT_HOST_DEVICE ClauseCounts count(std::int64_t sample, std::int64_t first = 0,
+                                                    std::int64_t stride = 1) const {
+    ClauseCounts counts;
+    const auto end = slots();
+    for (auto slot = first; slot < end; slot += stride) {
+      const auto state = states[sample * end + slot];
+      counts +=
+          {static_cast<int>((state & kViolated) != 0), static_cast<int>((state & kSatisfied) != 0),
+           static_cast<int>(state == (kViolated | kDeduces)),
+           static_cast<int>((state & kContradicted) != 0)};
     }
+    return counts;
+  }
+
+  /// Writes a sample's loss and violations, and returns its weights.
+  [[nodiscard]] BOAT_HOST_DEVICE ClauseWeights conclude(std::int64_t sample,
+                                                        const ClauseCounts& counts) const {
+    const int violated = counts.violated;
+    const int satisfied = counts.satisfied;
     const auto divisor = [&](int own) {
       const int clauses = published ? violated + satisfied : own;
       return static_cast<float>(clauses > 0 ? clauses : 1);
     };
-    loss[sample] = static_cast<float>(violated) / divisor(violated) + static_cast<float>(deduced);
+    loss[sample] =
+        static_cast<float>(violated) / divisor(violated) + static_cast<float>(counts.deduced);
     violations[2 * sample] = violated;
-    violations[2 * sample + 1] = contradicted;
+    violations[2 * sample + 1] = counts.contradicted;
     return {1 / divisor(violated), 1 / divisor(satisfied)};
   }
 };

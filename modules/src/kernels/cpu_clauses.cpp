@@ -24,7 +24,7 @@ void evaluate(const CnfBatch& in, std::int64_t sample) {
     }
   };
   for_each_clause([&](auto clause, auto& state) { state = assignment.judge(clause); });
-  const auto weights = in.tally(sample);
+  const auto weights = in.conclude(sample, in.count(sample));
   if (in.gradient == nullptr) return;
 
   float* gradient = in.gradient + sample * formula.atoms;

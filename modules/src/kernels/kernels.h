@@ -2,6 +2,7 @@
 
 #include <boat/detail/backends.h>
 #include "clauses.h"
+#include "errors.h"
 #include "products.h"
 
 namespace boat::modules::kernels {
@@ -12,8 +13,16 @@ struct Kernels {
   void (*conjunction_backward)(const ConjunctionBackward&);
   void (*silence)(const SilenceForward&);
   void (*silence_backward)(const SilenceBackward&);
+  void (*dnf_errors)(const DnfErrors&);
   void (*cnf)(const CnfBatch&);
 };
+
+/// On Boolean concepts, the CPU's forward pass takes this many samples at a time.
+inline constexpr std::int64_t kBooleanSamples = 256;
+
+/// What some concepts on the CPU are.
+enum class Concepts : std::uint8_t { Boolean, Soft, OutOfRange };
+Concepts inspect(const float* concepts, std::int64_t count);
 
 void cpu_cnf(const CnfBatch& in);
 Kernels cuda_kernels();

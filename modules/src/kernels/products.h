@@ -15,6 +15,14 @@ BOAT_HOST_DEVICE inline float floored(float factor) {
   return factor < kSmallestFactor ? kSmallestFactor : factor;
 }
 
+BOAT_HOST_DEVICE inline float quotient(float dividend, float factor) {
+#ifdef __CUDA_ARCH__
+  return __fdividef(dividend, factor);  // Within two units in the last place, and far quicker.
+#else
+  return dividend / factor;
+#endif
+}
+
 /// What concept c contributes to a rule with weight p on c and weight q on not c.
 struct Factor {
   float positive;  ///< 1 - p (1 - c), in a form that keeps a tiny c.
@@ -26,81 +34,140 @@ struct Factor {
   [[nodiscard]] BOAT_HOST_DEVICE float value() const { return floored(positive * negative); }
 };
 
-/// The inputs of r[b, j] = product over k of Factor(c[k, b], p[k, j], q[k, j]). The batch is not
-/// empty.
+/// An item takes this many neighbouring samples or concepts, so that what it loads serves several.
+/// Past the edge it repeats the last one, and stores the same result again.
+inline constexpr int kTile = 4;
+
+/// The inputs of r[b, j] = product over k of Factor(c[b, k], p[k, j], q[k, j]). No size is zero.
 struct Conjunction {
-  const float* concepts;  ///< [width, batch]
+  const float* concepts;  ///< [batch, width]
   const float* weights;   ///< [2 width, rules]: p, then q.
   std::int64_t batch;
   std::int64_t width;
   std::int64_t rules;
+  bool boolean;  ///< Whether the concepts are known to be 0 or 1, for a twin to take a short cut.
 
-  [[nodiscard]] BOAT_HOST_DEVICE const float* c(std::int64_t k) const {
-    return concepts + k * batch;
+  [[nodiscard]] BOAT_HOST_DEVICE const float* c(std::int64_t b) const {
+    return concepts + b * width;
   }
   [[nodiscard]] BOAT_HOST_DEVICE const float* p(std::int64_t k) const {
     return weights + k * rules;
   }
   [[nodiscard]] BOAT_HOST_DEVICE const float* q(std::int64_t k) const { return p(width + k); }
+
+  [[nodiscard]] BOAT_HOST_DEVICE std::int64_t sample_tiles() const {
+    return detail::tiles_of(batch, kTile);
+  }
+  [[nodiscard]] BOAT_HOST_DEVICE std::int64_t concept_tiles() const {
+    return detail::tiles_of(width, kTile);
+  }
+  [[nodiscard]] BOAT_HOST_DEVICE std::int64_t sample_in(std::int64_t tile, int place) const {
+    return detail::least(tile * kTile + place, batch - 1);
+  }
+  [[nodiscard]] BOAT_HOST_DEVICE std::int64_t concept_in(std::int64_t tile, int place) const {
+    return detail::least(tile * kTile + place, width - 1);
+  }
 };
 
+/// One item for each rule and tile of samples.
 struct ConjunctionForward {
   Conjunction in;
   float* output;  ///< [batch, rules]
 
-  BOAT_HOST_DEVICE void operator()(std::int64_t i) const {
-    const auto b = i / in.rules;
-    const auto j = i % in.rules;
-    float product = 1;
+  [[nodiscard]] std::int64_t items() const { return in.sample_tiles() * in.rules; }
+
+  BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
+    const auto tile = item / in.rules;
+    const auto j = item % in.rules;
+    float products[kTile] = {1, 1, 1, 1};
     for (std::int64_t k = 0; k < in.width; ++k) {
-      product *= Factor(in.c(k)[b], in.p(k)[j], in.q(k)[j]).value();
+      const float p = in.p(k)[j];
+      const float q = in.q(k)[j];
+      for (int s = 0; s < kTile; ++s) {
+        products[s] *= Factor(in.c(in.sample_in(tile, s))[k], p, q).value();
+      }
     }
-    output[i] = product;
+    for (int s = 0; s < kTile; ++s) output[in.sample_in(tile, s) * in.rules + j] = products[s];
   }
 };
 
-/// Each item owns its sum, so there are no atomics and results repeat exactly.
+/// In the passes below each item owns its sums, so there are no atomics and results repeat exactly.
 struct ConjunctionBackward {
   Conjunction in;
   const float* signal;      ///< [batch, rules]: the output times its gradient.
   float* weight_gradient;   ///< [2 width, rules]
-  float* concept_gradient;  ///< [width, batch], or null if it is not wanted.
+  float* concept_gradient;  ///< [batch, width], or null if it is not wanted.
+};
 
-  [[nodiscard]] BOAT_HOST_DEVICE std::int64_t items() const {
-    return in.width * (in.rules + (concept_gradient != nullptr ? in.batch : 0));
-  }
+/// One item for each rule and tile of concepts.
+struct WeightGradients : ConjunctionBackward {
+  [[nodiscard]] std::int64_t items() const { return in.concept_tiles() * in.rules; }
 
-  BOAT_HOST_DEVICE void operator()(std::int64_t i) const {
-    const auto pairs = in.width * in.rules;
-    if (i < pairs) {
-      for_weights(i / in.rules, i % in.rules);
-    } else {
-      for_concept((i - pairs) / in.batch, (i - pairs) % in.batch);
-    }
-  }
-
-  BOAT_HOST_DEVICE void for_weights(std::int64_t k, std::int64_t j) const {
-    float for_p = 0;
-    float for_q = 0;
+  BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
+    const auto tile = item / in.rules;
+    const auto j = item % in.rules;
+    float for_p[kTile] = {};
+    float for_q[kTile] = {};
     for (std::int64_t b = 0; b < in.batch; ++b) {
-      const float c = in.c(k)[b];
-      const Factor factor(c, in.p(k)[j], in.q(k)[j]);
-      const float others = signal[b * in.rules + j] / factor.value();
-      for_p -= others * factor.negative * (1 - c);
-      for_q -= others * factor.positive * c;
+      for (int t = 0; t < kTile; ++t) {
+        const auto k = in.concept_in(tile, t);
+        const float c = in.c(b)[k];
+        const Factor factor(c, in.p(k)[j], in.q(k)[j]);
+        const float others = quotient(signal[b * in.rules + j], factor.value());
+        for_p[t] -= others * factor.negative * (1 - c);
+        for_q[t] -= others * factor.positive * c;
+      }
     }
-    weight_gradient[k * in.rules + j] = for_p;
-    weight_gradient[(in.width + k) * in.rules + j] = for_q;
+    for (int t = 0; t < kTile; ++t) {
+      weight_gradient[in.concept_in(tile, t) * in.rules + j] = for_p[t];
+      weight_gradient[(in.width + in.concept_in(tile, t)) * in.rules + j] = for_q[t];
+    }
+  }
+};
+
+/// The concepts' gradient in parts, each over every `parts`-th rule: whole sums would be too few
+/// to fill a GPU. One item for each part, tile of samples and tile of concepts.
+struct ConceptGradientParts : ConjunctionBackward {
+  std::int64_t parts;
+  float* sums;  ///< [parts, batch, width]
+
+  [[nodiscard]] std::int64_t items() const {
+    return in.sample_tiles() * in.concept_tiles() * parts;
   }
 
-  BOAT_HOST_DEVICE void for_concept(std::int64_t k, std::int64_t b) const {
-    float sum = 0;
-    for (std::int64_t j = 0; j < in.rules; ++j) {
-      const Factor factor(in.c(k)[b], in.p(k)[j], in.q(k)[j]);
-      const float others = signal[b * in.rules + j] / factor.value();
-      sum += others * (in.p(k)[j] * factor.negative - in.q(k)[j] * factor.positive);
+  BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
+    const auto part = item % parts;
+    const auto samples = item / parts / in.concept_tiles();
+    const auto concepts = item / parts % in.concept_tiles();
+    float own[kTile * kTile] = {};
+    BOAT_KEEP_LOOP
+    for (auto j = part; j < in.rules; j += parts) {
+      for (int i = 0; i < kTile * kTile; ++i) {
+        const auto b = in.sample_in(samples, i / kTile);
+        const auto k = in.concept_in(concepts, i % kTile);
+        const Factor factor(in.c(b)[k], in.p(k)[j], in.q(k)[j]);
+        const float others = quotient(signal[b * in.rules + j], factor.value());
+        own[i] += others * (in.p(k)[j] * factor.negative - in.q(k)[j] * factor.positive);
+      }
     }
-    concept_gradient[k * in.batch + b] = sum;
+    for (int i = 0; i < kTile * kTile; ++i) {
+      const auto row = part * in.batch + in.sample_in(samples, i / kTile);
+      sums[row * in.width + in.concept_in(concepts, i % kTile)] = own[i];
+    }
+  }
+};
+
+/// One item for each concept of each sample.
+struct ConceptGradients : ConjunctionBackward {
+  std::int64_t parts;
+  const float* sums;
+
+  [[nodiscard]] BOAT_HOST_DEVICE std::int64_t items() const { return in.batch * in.width; }
+
+  BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
+    float sum = 0;
+    for (std::int64_t part = 0; part < parts; ++part) sum += sums[part * items() + item];
+    concept_gradient[item] = sum;
   }
 };
 
@@ -117,6 +184,8 @@ struct SilenceForward {
   Silence in;
   float* output;  ///< [batch, classes]
 
+  [[nodiscard]] std::int64_t items() const { return in.batch * in.classes; }
+
   BOAT_HOST_DEVICE void operator()(std::int64_t i) const {
     const float* firing = in.firing + i * in.rules;
     const float* selection = in.selection + i % in.classes * in.rules;
@@ -132,15 +201,23 @@ struct SilenceBackward {
   float* firing_gradient;     ///< [batch, classes, rules]
   float* selection_gradient;  ///< [classes, rules]
 
-  /// Handles one rule of one class, over the whole batch.
-  BOAT_HOST_DEVICE void operator()(std::int64_t rule) const {
-    float sum = 0;
-    for (std::int64_t b = 0; b < in.batch; ++b) {
-      const auto i = b * in.classes * in.rules + rule;
-      const float others = signal[i / in.rules] / floored(1 - in.firing[i] * in.selection[rule]);
-      firing_gradient[i] = -others * in.selection[rule];
-      sum -= others * in.firing[i];
+  [[nodiscard]] std::int64_t items() const { return (1 + in.batch) * in.classes * in.rules; }
+
+  /// The first items each sum over the batch for one rule of one class; the rest take one firing.
+  BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
+    const auto pool = in.classes * in.rules;
+    const auto rule = item % pool;
+    const auto label = rule / in.rules;
+    const auto others = [&](std::int64_t b) {
+      return quotient(signal[b * in.classes + label],
+                      floored(1 - in.firing[b * pool + rule] * in.selection[rule]));
+    };
+    if (item >= pool) {
+      firing_gradient[item - pool] = -others(item / pool - 1) * in.selection[rule];
+      return;
     }
+    float sum = 0;
+    for (std::int64_t b = 0; b < in.batch; ++b) sum -= others(b) * in.firing[b * pool + rule];
     selection_gradient[rule] = sum;
   }
 };

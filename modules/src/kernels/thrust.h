@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <cmath>
+
 #include <boat/detail/launchers.h>
 #include "clause_passes.h"
 #include "kernels.h"
@@ -11,7 +14,10 @@ void launch_cnf(const CnfBatch& in) {
   using detail::launch;
   const auto weights = Launcher::template scratch<ClauseWeights>(in.batch);
   launch<Launcher>(in.batch * in.slots(), JudgeClauses{in});
-  launch<Launcher>(in.batch, TallySamples{in, weights.get()});
+  const auto parts = 1 + static_cast<std::int64_t>(std::sqrt(in.slots()));
+  const auto counts = Launcher::template scratch<ClauseCounts>(in.batch * parts);
+  launch<Launcher>(in.batch * parts, CountClauses{in, parts, counts.get()});
+  launch<Launcher>(in.batch, WeighClauses{in, parts, counts.get(), weights.get()});
   if (in.gradient == nullptr) return;
   const auto per_sample = in.formula.use_room.start(in.named + 1);
   const auto values = Launcher::template scratch<float>(in.batch * per_sample);
@@ -21,13 +27,26 @@ void launch_cnf(const CnfBatch& in) {
 }
 
 template <typename Launcher>
+void launch_conjunction_backward(const ConjunctionBackward& op) {
+  constexpr std::int64_t kMostSums = 1 << 22;
+  detail::launch_items<Launcher>(WeightGradients{op});
+  if (op.concept_gradient == nullptr) return;
+  const auto count = op.in.batch * op.in.width;
+  const auto parts =
+      std::clamp<std::int64_t>(std::min(op.in.rules / 16, kMostSums / count), 1, 128);
+  const auto sums = Launcher::template scratch<float>(parts * count);
+  detail::launch_items<Launcher>(ConceptGradientParts{op, parts, sums.get()});
+  detail::launch_items<Launcher>(ConceptGradients{op, parts, sums.get()});
+}
+
+template <typename Launcher>
 Kernels thrust_kernels() {
-  using detail::launch;
   return {
-      .conjunction = [](const auto& op) { launch<Launcher>(op.in.batch * op.in.rules, op); },
-      .conjunction_backward = [](const auto& op) { launch<Launcher>(op.items(), op); },
-      .silence = [](const auto& op) { launch<Launcher>(op.in.batch * op.in.classes, op); },
-      .silence_backward = [](const auto& op) { launch<Launcher>(op.in.classes * op.in.rules, op); },
+      .conjunction = detail::launch_items<Launcher, ConjunctionForward>,
+      .conjunction_backward = launch_conjunction_backward<Launcher>,
+      .silence = detail::launch_items<Launcher, SilenceForward>,
+      .silence_backward = detail::launch_items<Launcher, SilenceBackward>,
+      .dnf_errors = detail::launch_items<Launcher, DnfErrors>,
       .cnf = launch_cnf<Launcher>,
   };
 }

@@ -148,11 +148,10 @@ class SymbolTask : public ConstraintTask {
 
   at::Tensor loss(const at::Tensor& indices, double progress) override {
     const auto& settings = setup_.settings;
-    auto images = scaled(images_.index_select(0, indices_.index_select(0, indices).flatten()));
-    if (settings.shift > 0 || settings.warp > 0) {
-      const auto background = symbols_.background;
-      images = random_affine(images - background, settings.shift, settings.warp) + background;
-    }
+    const auto chosen = indices_.index_select(0, indices).flatten();
+    const Augmentation how{settings.shift, settings.warp, /*mirror=*/false, symbols_.background};
+    const auto images = how.moves() ? augmented_batch(images_, chosen, how)
+                                    : scaled(images_.index_select(0, chosen));
     const auto logits = [&] {
       const auto precision = mixed_precision(settings.mixed_precision);
       return model_.network(images);

@@ -7,12 +7,12 @@
 #include <torch/nn/modules/conv.h>
 #include <torch/nn/modules/dropout.h>
 #include <torch/nn/modules/linear.h>
-#include <torch/nn/modules/pooling.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include <boat/layers.h>
+#include <boat/zoo/models/pool.h>
 #include <boat/zoo/models/resnet.h>
 #include "check_range.h"
 
@@ -26,6 +26,40 @@ constexpr std::int64_t kUsualSide = 28;
 constexpr std::int64_t kLargestSide = 128;
 constexpr std::int64_t kLargestPhoto = 512;
 constexpr std::int64_t kLargestWidth = 512;
+
+/// Batch normalisation without weights, by the statistics of all the data seen. LibTorch's would
+/// wait for a GPU in each step, to read its count.
+class StandardiseImpl : public nn::Cloneable<StandardiseImpl> {
+ public:
+  explicit StandardiseImpl(std::int64_t features) : features_(features) { StandardiseImpl::reset(); }
+
+  void reset() override {
+    mean_ = register_buffer("running_mean", at::zeros({features_}));
+    variance_ = register_buffer("running_var", at::ones({features_}));
+    batches_ = register_buffer("num_batches_tracked", at::zeros({}, at::kLong));
+  }
+
+  at::Tensor forward(const at::Tensor& inputs) {
+    const auto normalise = [&](const at::Tensor& mean, const at::Tensor& variance) {
+      return at::batch_norm(inputs, {}, {}, mean, variance, is_training(), /*momentum=*/1, 1e-5,
+                            /*cudnn_enabled=*/false);
+    };
+    if (!is_training()) return normalise(mean_, variance_);
+    const auto mean = at::zeros_like(mean_);
+    const auto variance = at::zeros_like(variance_);
+    auto outputs = normalise(mean, variance);  // It writes the batch's statistics to them.
+    const auto share = batches_.add_(1).type_as(mean).reciprocal();
+    mean_.lerp_(mean, share);
+    variance_.lerp_(variance, share);
+    return outputs;
+  }
+
+ private:
+  std::int64_t features_;
+  at::Tensor mean_;
+  at::Tensor variance_;
+  at::Tensor batches_;
+};
 
 nn::ReLU relu() { return nn::ReLU(/*inplace=*/true); }
 
@@ -90,6 +124,10 @@ nn::Functional stateless(std::function<at::Tensor(at::Tensor)> function) {
   return nn::Functional(std::move(function));
 }
 
+nn::Functional pool(bool keep_edges = false) {
+  return stateless([keep_edges](const at::Tensor& maps) { return max_pool(maps, keep_edges); });
+}
+
 }  // namespace
 
 EncoderImpl::EncoderImpl(const nn::Sequential& sequence)
@@ -105,20 +143,17 @@ Encoder linear_encoder(const EncoderOptions& options) {
                     "the linear encoder takes vectors, got inputs of shape ",
                     at::IntArrayRef(options.input_shape));
   const auto features = options.input_shape[0];
-  // Without a momentum, the statistics are those of all the data seen.
-  const auto standardise = nn::BatchNormOptions(features).affine(false).momentum(std::nullopt);
   // Concepts that start alike tend to stay parallel, so they start uncorrelated and balanced.
   nn::Linear layer(features, options.concepts);
   nn::init::orthogonal_(layer->weight, checked_gain(options));
   nn::init::zeros_(layer->bias);
-  return Encoder(nn::Sequential(nn::BatchNorm1d(standardise), layer));
+  return Encoder(nn::Sequential(StandardiseImpl(features), layer));
 }
 
 Encoder lenet_encoder(const EncoderOptions& options) {
   const auto first = first_convolution(options);
-  nn::Sequential layers(convolution(first), nn::MaxPool2d(2), relu(),
-                        convolution({options.width, 2 * options.width, 5}), nn::MaxPool2d(2),
-                        relu());
+  nn::Sequential layers(convolution(first), pool(), relu(),
+                        convolution({options.width, 2 * options.width, 5}), pool(), relu());
   const auto features = flatten(layers, options);
   layers->extend(*nn::Sequential(nn::Linear(features, kHiddenUnits), relu(),
                                  nn::Linear(kHiddenUnits, options.concepts)));
@@ -129,10 +164,10 @@ Encoder convnet_encoder(const EncoderOptions& options) {
   const auto first = first_convolution(options).bias(false);
   const auto wide = 2 * options.width;
   // Pooling comes first, which leaves a quarter of the work to the layers after it.
-  nn::Sequential layers(convolution(first), nn::MaxPool2d(2), nn::BatchNorm2d(options.width),
-                        relu(), convolution(nn::Conv2dOptions(options.width, wide, 3).bias(false)),
+  nn::Sequential layers(convolution(first), pool(), nn::BatchNorm2d(options.width), relu(),
+                        convolution(nn::Conv2dOptions(options.width, wide, 3).bias(false)),
                         nn::BatchNorm2d(wide), relu(),
-                        convolution(nn::Conv2dOptions(wide, wide, 3).bias(false)), nn::MaxPool2d(2),
+                        convolution(nn::Conv2dOptions(wide, wide, 3).bias(false)), pool(),
                         nn::BatchNorm2d(wide), relu());
   const auto features = flatten(layers, options);
   layers->extend(
@@ -148,7 +183,7 @@ Encoder vgg_encoder(const EncoderOptions& options) {
        {std::pair{1, true}, {2, false}, {2, true}, {4, false}, {4, true}}) {
     const auto next = times * options.width;
     layers->push_back(convolution(nn::Conv2dOptions(channels, next, 3).padding(1).bias(false)));
-    if (pools) layers->push_back(nn::MaxPool2d(nn::MaxPool2dOptions(2).ceil_mode(true)));
+    if (pools) layers->push_back(pool(/*keep_edges=*/true));
     layers->extend(*nn::Sequential(nn::BatchNorm2d(next), relu()));
     channels = next;
   }

@@ -19,6 +19,15 @@ Examples moved(const Examples& examples, at::Device device) {
           examples.concepts.defined() ? examples.concepts.to(device) : at::Tensor()};
 }
 
+/// Where an example is several images, one after another in its channels, each moves by itself.
+at::Tensor augmented_parts(const at::Tensor& examples, const at::Tensor& indices,
+                           std::int64_t parts, const Augmentation& how) {
+  if (parts == 1) return augmented_batch(examples, indices, how);
+  const auto images = examples.index_select(0, indices).unflatten(1, {parts, -1}).flatten(0, 1);
+  const auto moved = augmented_batch(images, at::arange(images.size(0), images.device()), how);
+  return moved.unflatten(0, {-1, parts}).flatten(1, 2);
+}
+
 ResNet18Impl* find_backbone(torch::nn::Module& model) {
   for (const auto& module : model.modules(/*include_self=*/false)) {
     if (auto* backbone = module->as<ResNet18Impl>()) return backbone;
@@ -132,14 +141,14 @@ Examples ClassifierTask::training_sample(std::int64_t count) const {
 
 ClassifierTask::Batch ClassifierTask::encode(
     const at::Tensor& indices, const std::function<at::Tensor(const at::Tensor&)>& activate) {
-  const auto examples = rows_.select(indices);
-  auto inputs = scaled(examples.inputs);
-  if (encoder().is_empty()) return {inputs, examples.labels, inputs, {}};
+  const auto places = indices.to(rows_.labels.device());
+  const auto labels = rows_.labels.index_select(0, places);
+  const Augmentation moves{options_.shift, options_.warp, options_.mirror};
+  const auto inputs = rows_.inputs.dim() == 4 && moves.moves() && !encoder().is_empty()
+                          ? augmented_parts(rows_.inputs, places, architecture_.parts, moves)
+                          : scaled(rows_.inputs.index_select(0, places));
+  if (encoder().is_empty()) return {inputs, labels, inputs, {}};
 
-  if (inputs.dim() == 4 && (options_.shift > 0 || options_.warp > 0 || options_.mirror)) {
-    const auto images = inputs.unflatten(1, {architecture_.parts, -1}).flatten(0, 1);
-    inputs = random_affine(images, options_.shift, options_.warp, options_.mirror).view_as(inputs);
-  }
   if (frozen_) {  // Running statistics must stay too. Dropout stays on, to give the head mistakes.
     for (const auto& module : encoder().ptr()->modules()) {
       if (!module->buffers(/*recurse=*/false).empty()) module->eval();
@@ -149,11 +158,11 @@ ClassifierTask::Batch ClassifierTask::encode(
     const auto precision = mixed_precision(options_.mixed_precision);
     return encoder().forward(inputs).to(at::kFloat);
   }();
-  if (!architecture_.annotated) return {inputs, examples.labels, activate(logits), {}};
+  if (!architecture_.annotated) return {inputs, labels, activate(logits), {}};
 
-  const auto truth = examples.concepts.to(at::kFloat);
+  const auto truth = rows_.concepts.index_select(0, places).to(at::kFloat);
   const auto seen = options_.bottleneck == Bottleneck::Joint ? logits : logits.detach();
-  return {inputs, examples.labels, trains_on_true_concepts() ? truth : activate(seen),
+  return {inputs, labels, trains_on_true_concepts() ? truth : activate(seen),
           options_.concept_loss * at::binary_cross_entropy_with_logits(logits, truth)};
 }
 

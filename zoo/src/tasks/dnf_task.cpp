@@ -10,6 +10,7 @@
 #include <boat/modules/revival.h>
 #include <boat/modules/rule_logic.h>
 #include <boat/zoo/analysis/report.h>
+#include "mixed_precision.h"
 
 namespace boat::zoo {
 namespace {
@@ -57,8 +58,11 @@ void DnfTask::between_steps(Optimizer& optimizer, std::int64_t steps, double pro
   if (progress >= kReviveUntil) return;
   const auto count = std::max(kRowsForRevival, kRowsOfAClassForRevival * architecture_.dnf.classes);
   const auto rows = rows_.select(at::randint(size(), {count}, at::kLong));
-  const auto concepts =
-      trains_on_true_concepts() ? rows.concepts : with_rules(names()).read(rows.inputs).concepts;
+  const auto concepts = [&] {
+    if (trains_on_true_concepts()) return rows.concepts;
+    const auto precision = mixed_precision(options_.mixed_precision);
+    return with_rules(names()).read(rows.inputs).concepts;
+  }();
   revive(*network_->dnf, optimizer, concepts, targets(rows.labels));
 }
 

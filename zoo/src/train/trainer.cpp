@@ -73,7 +73,9 @@ at::Tensor Trainer::next_batch() {
   const auto size = task_->size();
   const auto batch = steps_done_ % steps_per_epoch_;
   if (batch == 0 || !order_.defined()) {
-    order_ = shuffle(size, seed_, steps_done_ / steps_per_epoch_).to(device_);
+    order_ = shuffle(size, seed_, steps_done_ / steps_per_epoch_);
+    if (device_.is_cuda()) order_ = order_.pin_memory();  // So that the copy need not wait.
+    order_ = order_.to(device_, /*non_blocking=*/true);
   }
   return order_.slice(0, batch * size / steps_per_epoch_, (batch + 1) * size / steps_per_epoch_);
 }

@@ -6,12 +6,10 @@
 
 #include <cstdint>
 #include <memory>
-#include <numeric>
-#include <vector>
+
+#include <boat/detail/host_device.h>
 
 #ifdef __CUDACC__
-#include <cub/device/device_reduce.cuh>
-
 #include <boat/detail/cuda_glue.h>
 #endif
 
@@ -26,40 +24,69 @@ void launch(std::int64_t count, const Functor& functor) {
                      functor);
 }
 
+/// The same for a functor that knows its count.
+template <typename Launcher, typename Functor>
+void launch_items(const Functor& functor) {
+  launch<Launcher>(functor.items(), functor);
+}
+
+/// Adds to a count that other items of the launch add to as well. Integers sum alike in any order.
+BOAT_HOST_DEVICE inline void add_count(std::int64_t* count, std::int64_t more) {
+  if (more == 0) return;
+#ifdef __CUDA_ARCH__
+  atomicAdd(reinterpret_cast<unsigned long long*>(count), more);
+#else
+  *count += more;  // The host back end is serial.
+#endif
+}
+
 struct HostLauncher {
   static auto policy() { return thrust::host; }
+  static bool is_capturing() { return false; }
+
+  template <typename Functor>
+  static void launch_large(const Functor& functor) {
+    launch_items<HostLauncher>(functor);
+  }
 
   template <typename T>
   static auto scratch(std::int64_t count) {
     return std::make_unique<T[]>(count);
   }
-
-  template <typename T>
-  static void sum(const T* items, std::int64_t count, T* total) {
-    *total = std::accumulate(items, items + count, T{});
-  }
 };
 
 #ifdef __CUDACC__
+template <typename Functor>
+__global__ void call_in_place(std::int64_t count, const __grid_constant__ Functor functor) {
+  const auto item = std::int64_t{blockIdx.x} * blockDim.x + threadIdx.x;
+  if (item < count) functor(item);
+}
+
 /// Queues work on LibTorch's current stream, and never waits for it.
 struct CudaLauncher {
   static cudaStream_t stream() { return static_cast<cudaStream_t>(current_cuda_stream()); }
   static auto policy() { return thrust::cuda::par_nosync.on(stream()); }
 
+  static bool is_capturing() {
+    cudaStreamCaptureStatus status{};
+    check_cuda(cudaStreamIsCapturing(stream(), &status));
+    return status != cudaStreamCaptureStatusNone;
+  }
+
+  /// For a functor of kilobytes, which Thrust would copy onto each thread's stack.
+  template <typename Functor>
+  static void launch_large(const Functor& functor) {
+    constexpr int kThreads = 128;
+    const auto count = functor.items();
+    if (count == 0) return;
+    call_in_place<<<tiles_of(count, kThreads), kThreads, 0, stream()>>>(count, functor);
+    check_cuda(cudaGetLastError());
+  }
+
   template <typename T>
   static auto scratch(std::int64_t count) {
     return std::unique_ptr<T[], void (*)(void*)>(static_cast<T*>(allocate_cuda(count * sizeof(T))),
                                                  release_cuda);
-  }
-
-  template <typename T>
-  static void sum(const T* items, std::int64_t count, T* total) {
-    std::size_t bytes = 0;
-    const auto reduce = [&](void* workspace) {
-      check_cuda(cub::DeviceReduce::Sum(workspace, bytes, items, total, count, stream()));
-    };
-    reduce(nullptr);  // Only sets `bytes`.
-    reduce(scratch<char>(bytes).get());
   }
 };
 #endif

@@ -32,7 +32,13 @@ inline void check_tensor(const char* op, const char* name, const at::Tensor& ten
 }
 
 /// Returns `tensor` as kernels read it: float32 and row-major. Copies only if it must.
-inline at::Tensor as_floats(const at::Tensor& tensor) { return tensor.to(at::kFloat).contiguous(); }
+inline at::Tensor as_floats(const at::Tensor& tensor) {
+  return (tensor.scalar_type() == at::kFloat ? tensor : tensor.to(at::kFloat)).contiguous();
+}
+
+/// Returns a float32 tensor for a kernel to fill. A large one on the CPU asks for huge pages:
+/// faulting in fresh small ones can take longer than the kernel.
+at::Tensor empty_floats(at::IntArrayRef shape, at::Device device);
 
 /// Finds a registered op, to call it through LibTorch's dispatcher.
 template <typename Signature>

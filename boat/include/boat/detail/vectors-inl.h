@@ -23,19 +23,30 @@ using Floats = hn::Vec<decltype(kFloats)>;
 HWY_INLINE std::int64_t lanes() { return static_cast<std::int64_t>(hn::Lanes(kFloats)); }
 HWY_INLINE Floats splat(float value) { return hn::Set(kFloats, value); }
 
-/// Reads a vector from an array that has `left` > 0 elements left, and pads it.
-HWY_INLINE Floats load(const float* from, std::int64_t left = kMaxLanes, float padding = 0) {
-  if (HWY_LIKELY(left >= lanes())) return hn::LoadU(kFloats, from);
-  return hn::LoadNOr(splat(padding), kFloats, from, left);
+/// Reads a vector of any kind from an array that has `left` > 0 elements left, and pads it.
+template <typename Tag>
+HWY_INLINE hn::Vec<Tag> load_as(Tag tag, const hn::TFromD<Tag>* from, std::int64_t left,
+                                hn::TFromD<Tag> padding = 0) {
+  if (HWY_LIKELY(left >= static_cast<std::int64_t>(hn::Lanes(tag)))) return hn::LoadU(tag, from);
+  return hn::LoadNOr(hn::Set(tag, padding), tag, from, left);
 }
 
-/// Writes a vector to an array that has `left` > 0 elements left.
-HWY_INLINE void store(Floats values, float* to, std::int64_t left = kMaxLanes) {
-  if (HWY_LIKELY(left >= lanes())) {
-    hn::StoreU(values, kFloats, to);
+/// Writes a vector of any kind to an array that has `left` > 0 elements left.
+template <typename Tag>
+HWY_INLINE void store_as(Tag tag, hn::Vec<Tag> values, hn::TFromD<Tag>* to, std::int64_t left) {
+  if (HWY_LIKELY(left >= static_cast<std::int64_t>(hn::Lanes(tag)))) {
+    hn::StoreU(values, tag, to);
   } else {
-    hn::StoreN(values, kFloats, to, left);
+    hn::StoreN(values, tag, to, left);
   }
+}
+
+HWY_INLINE Floats load(const float* from, std::int64_t left = kMaxLanes, float padding = 0) {
+  return load_as(kFloats, from, left, padding);
+}
+
+HWY_INLINE void store(Floats values, float* to, std::int64_t left = kMaxLanes) {
+  store_as(kFloats, values, to, left);
 }
 
 }  // namespace boat::detail::HWY_NAMESPACE

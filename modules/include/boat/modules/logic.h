@@ -13,9 +13,8 @@ namespace boat::modules {
 /// Returns how far each rule fires, [batch, rules]: \f$r_j = \prod_i (1 - w_{ij}(1 - b_i))\f$ over
 /// the literals \f$b = (c, 1 - c)\f$. The op is `boat::conjunction`.
 ///
-/// Boolean concepts take the exact matrix form, \f$\log r = (1 - b)\log(1 - W)\f$, and soft ones a
-/// fused kernel. Neither stores batch x literals x rules values. On the CPU, concepts that are
-/// all 0 or 1 count as Boolean; on a GPU, where looking would stall, only `bool` tensors do.
+/// It never stores batch x literals x rules values. On the CPU, concepts that are all 0 or 1 take a
+/// quicker path, by tables of partial products.
 ///
 /// @param concepts [batch, width], in [0, 1], of any type.
 /// @param weights [2 width, rules], in [0, 1]: the rows for each concept, then for each negation.

@@ -11,6 +11,9 @@ namespace boat::modules::reference {
 
 /// See modules::conjunction().
 at::Tensor conjunction(const at::Tensor& concepts, const at::Tensor& weights);
+/// The same for Boolean concepts, as a matrix product: \f$\log r = (1 - b)\log(1 - W)\f$. Autograd
+/// gives it the right gradient for weights below 1, and not for the concepts.
+at::Tensor matrix_conjunction(const at::Tensor& concepts, const at::Tensor& weights);
 /// See modules::disjunction().
 at::Tensor disjunction(const at::Tensor& firing, const at::Tensor& selection);
 

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+
+#include <boat/detail/host_device.h>
+
+namespace boat::modules::kernels {
+
+/// The terms of a DNF's loss, less the ranking, and their slopes. As separate tensor calls these
+/// few numbers would take a third of a small layer's step.
+///
+/// The first items take an output y with its target t: ((y - t)^2 + sharpness y (1 - y)) / batch.
+/// The rest take a rule: regularization times its length times its selection.
+struct DnfErrors {
+  const float* outputs;
+  const float* targets;
+  const float* lengths;
+  const float* selection;
+  std::int64_t output_count;
+  std::int64_t rule_count;  ///< Zero without the regularizer.
+  float per_sample;         ///< 1 / batch
+  float sharpness;
+  float regularization;
+  float* terms;   ///< One for each item.
+  float* slopes;  ///< For the outputs, then the lengths, then the selection.
+
+  [[nodiscard]] std::int64_t items() const { return output_count + rule_count; }
+
+  BOAT_HOST_DEVICE void operator()(std::int64_t i) const {
+    if (i < output_count) {
+      const float y = outputs[i];
+      const float error = y - targets[i];
+      terms[i] = per_sample * (error * error + sharpness * y * (1 - y));
+      slopes[i] = per_sample * (2 * error + sharpness * (1 - 2 * y));
+    } else {
+      const auto rule = i - output_count;
+      terms[i] = regularization * lengths[rule] * selection[rule];
+      slopes[i] = regularization * selection[rule];
+      slopes[i + rule_count] = regularization * lengths[rule];
+    }
+  }
+};
+
+}  // namespace boat::modules::kernels
