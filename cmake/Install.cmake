@@ -16,7 +16,7 @@ install(DIRECTORY docs DESTINATION share/doc/boat PATTERN site EXCLUDE PATTERN C
 
 install(EXPORT boat NAMESPACE boat:: FILE boatTargets.cmake DESTINATION lib/cmake/boat)
 configure_file(cmake/boatConfig.cmake.in boatConfig.cmake @ONLY)
-write_basic_package_version_file(boatConfigVersion.cmake COMPATIBILITY SameMinorVersion)
+write_basic_package_version_file(boatConfigVersion.cmake COMPATIBILITY SameMajorVersion)
 install(FILES ${PROJECT_BINARY_DIR}/boatConfig.cmake ${PROJECT_BINARY_DIR}/boatConfigVersion.cmake
   DESTINATION lib/cmake/boat)
 

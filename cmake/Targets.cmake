@@ -37,14 +37,17 @@ function(boat_configure_with_torch target)
   boat_reuse_headers(${target} boat_precompiled)
 endfunction()
 
-# Adds the shared library boat::NAME, whose public headers are in include/.
+# Adds the shared library boat::NAME, whose public headers are in include/ of its top-level folder.
 function(boat_add_library target name)
+  file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${CMAKE_CURRENT_SOURCE_DIR})
+  string(REGEX MATCH "^[^/]+" folder ${folder})
+  set(folder ${PROJECT_SOURCE_DIR}/${folder})
   add_library(${target} SHARED ${ARGN})
   add_library(boat::${name} ALIAS ${target})
   boat_configure_with_torch(${target})
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target}
-    PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include> PRIVATE src)
+    PUBLIC $<BUILD_INTERFACE:${folder}/include> PRIVATE ${folder}/src)
   set_target_properties(${target} PROPERTIES EXPORT_NAME ${name})
   set_property(GLOBAL APPEND PROPERTY BOAT_LIBRARIES ${target})
 endfunction()

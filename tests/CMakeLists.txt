@@ -39,7 +39,7 @@ boat_add_tests(boat
 
 boat_add_tests(modules
   cnf_loss_test.cpp cnf_test.cpp collapse_test.cpp dimacs_test.cpp dnf_test.cpp logic_test.cpp
-  rule_properties_test.cpp rule_set_test.cpp rule_text_test.cpp semhash_test.cpp)
+  refine_test.cpp rule_properties_test.cpp rule_set_test.cpp rule_text_test.cpp semhash_test.cpp)
 target_link_libraries(modules_tests PRIVATE rapidcheck)
 
 # Only scripts/check-packages builds these. Here they get compile commands, for the linter.
@@ -50,7 +50,7 @@ if(BOAT_ZOO)
 endif()
 
 if(BOAT_ZOO)
-  foreach(package LibArchive PNG ZLIB)
+  foreach(package Arrow fmt LibArchive Parquet PNG ZLIB)
     find_package(${package} REQUIRED)
   endforeach()
   boat_add_tests(zoo
@@ -64,4 +64,17 @@ if(BOAT_ZOO)
   set_tests_properties(zoo PROPERTIES ENVIRONMENT GTEST_FILTER=-RealData.*)
   add_test(NAME real_data COMMAND zoo_tests --gtest_filter=RealData.*)
   set_tests_properties(real_data PROPERTIES SKIP_REGULAR_EXPRESSION "BOAT_DATA is not set")
+
+  find_program(BOAT_SQLITE sqlite3 REQUIRED)
+  boat_add_tests(tables
+    command_test.cpp export_test.cpp fit_test.cpp reader_test.cpp real_data_test.cpp
+    rule_file_test.cpp)
+  target_link_libraries(tables_tests
+    PRIVATE boat::zoo Arrow::arrow_shared fmt::fmt Parquet::parquet_shared ZLIB::ZLIB)
+  set_source_files_properties(tables/export_test.cpp PROPERTIES
+    COMPILE_DEFINITIONS "BOAT_SQLITE=\"${BOAT_SQLITE}\";BOAT_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
+  add_dependencies(tables_tests boat_cli)
+  set_tests_properties(tables PROPERTIES ENVIRONMENT GTEST_FILTER=-RealTables.*)
+  add_test(NAME real_tables COMMAND tables_tests --gtest_filter=RealTables.*)
+  set_tests_properties(real_tables PROPERTIES SKIP_REGULAR_EXPRESSION "BOAT_DATA is not set")
 endif()

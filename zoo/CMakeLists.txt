@@ -1,5 +1,5 @@
 foreach(package
-    Arrow CLI11 CURL fmt indicators LibArchive libjpeg-turbo nlohmann_json OpenSSL PNG ZLIB)
+    Arrow CLI11 CURL fmt indicators LibArchive libjpeg-turbo nlohmann_json OpenSSL Parquet PNG ZLIB)
   find_package(${package} REQUIRED)
 endforeach()
 find_library(BOAT_EXIF exif REQUIRED)
@@ -52,16 +52,25 @@ boat_add_zoo_library(constraints constraints
   addition.cpp apply2x2.cpp member.cpp shortest_path.cpp sudoku.cpp)
 target_link_libraries(boat_zoo_constraints PUBLIC boat_zoo_tasks PRIVATE fmt::fmt)
 
+add_subdirectory(src/tables)
+
+boat_add_zoo_library(table_reader tables/reader
+  dialect.cpp inference.cpp numerals.cpp parquet_source.cpp reader.cpp text_source.cpp)
+target_link_libraries(boat_zoo_table_reader
+  PUBLIC boat_zoo_tables PRIVATE Arrow::arrow_shared Parquet::parquet_shared)
+
 add_library(boat_zoo INTERFACE)
 add_library(boat::zoo ALIAS boat_zoo)
-target_link_libraries(boat_zoo INTERFACE boat_zoo_constraints)
+target_link_libraries(boat_zoo INTERFACE boat_zoo_constraints boat_zoo_table_reader)
 set_target_properties(boat_zoo PROPERTIES EXPORT_NAME zoo)
 set_property(GLOBAL APPEND PROPERTY BOAT_LIBRARIES boat_zoo)
 
 add_executable(boat_cli
   src/cli/constraints.cpp src/cli/main.cpp src/cli/progress.cpp src/cli/report.cpp
-  src/cli/train.cpp src/cli/use.cpp)
+  src/cli/table_commands.cpp src/cli/table_fit.cpp src/cli/table_use.cpp src/cli/train.cpp
+  src/cli/use.cpp)
 boat_configure_with_torch(boat_cli)
+target_include_directories(boat_cli PRIVATE src)
 set_target_properties(boat_cli PROPERTIES OUTPUT_NAME boat)
 set_source_files_properties(src/cli/main.cpp PROPERTIES
   COMPILE_DEFINITIONS BOAT_VERSION="${PROJECT_VERSION}")

@@ -53,6 +53,16 @@ BinaryParameterImpl::BinaryParameterImpl(const at::Tensor& initial_bits,
   BinaryParameterImpl::reset();
 }
 
+BinaryParameterImpl::BinaryParameterImpl(const at::Tensor& shared_weight,
+                                         const at::Tensor& shared_temperature, Method method,
+                                         Coding coding)
+    : weight(register_parameter("weight", shared_weight, shared_weight.requires_grad())),
+      temperature(shared_temperature),
+      method_(method),
+      coding_(coding) {
+  if (is_noisy()) register_parameter("temperature", temperature, temperature.requires_grad());
+}
+
 void BinaryParameterImpl::reset() {
   weight = register_parameter("weight", weight.detach().clone(), weight.requires_grad());
   if (!is_noisy()) return;
@@ -61,16 +71,7 @@ void BinaryParameterImpl::reset() {
 }
 
 at::Tensor BinaryParameterImpl::forward() const {
-  if (method_ == Method::Real) {
-    return coded(is_training() ? weight.sigmoid() : bits().type_as(weight), coding_);
-  }
-  auto hard = weight;
-  if (method_ == Method::Ste) {  // The bracket is exactly zero, and passes the gradient through.
-    hard = coded(weight.detach().clone().gt_(0), coding_) + (weight - weight.detach());
-  }
-  if (!is_training() || !is_noisy()) return hard.is_same(weight) ? hard.clone() : hard;
-  return noise(hard, temperature, noise_key(weight.device()), coding_)
-      .contiguous(weight.suggest_memory_format());
+  return read_bits(weight, temperature, method_, coding_, is_training());
 }
 
 void BinaryParameterImpl::set_bits(const at::Tensor& values) {
@@ -130,6 +131,21 @@ void BinaryParameterImpl::to(at::ScalarType dtype, bool non_blocking) {
 void BinaryParameterImpl::pretty_print(std::ostream& stream) const {
   stream << kName << "(" << weight.sizes() << (coding_ == Coding::PlusMinus ? ", -1 or 1" : "")
          << (is_noisy() ? ")" : ", no noise)");
+}
+
+at::Tensor read_bits(const at::Tensor& weight, const at::Tensor& temperature, Method method,
+                     Coding coding, bool is_training, std::int64_t stream) {
+  if (method == Method::Real) {
+    return coded(is_training ? weight.sigmoid() : (weight > 0).type_as(weight), coding);
+  }
+  auto hard = weight;
+  if (method == Method::Ste) {  // The bracket is exactly zero, and passes the gradient through.
+    hard = coded(weight.detach().clone().gt_(0), coding) + (weight - weight.detach());
+  }
+  if (!is_training || !temperature.defined()) return hard.is_same(weight) ? hard.clone() : hard;
+  const auto key = noise_key(weight.device());
+  return noise(hard, temperature, stream == 0 ? key : key.bitwise_xor(stream), coding)
+      .contiguous(weight.suggest_memory_format());
 }
 
 void set_method(torch::nn::Module& model, Method method) {

@@ -29,18 +29,41 @@ std::string read_file(const fs::path& file) {
   return bytes;
 }
 
-void write_file(const fs::path& file, std::string_view bytes) {
-  const auto temporary = fs::path(file) += ".partial";
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream(std::fopen(temporary.c_str(), "wb"),
-                                                               std::fclose);
-  if (stream && std::fwrite(bytes.data(), 1, bytes.size(), stream.get()) == bytes.size() &&
-      std::fflush(stream.get()) == 0 && fsync(fileno(stream.get())) == 0 &&
-      std::rename(temporary.c_str(), file.c_str()) == 0) {
-    return;
+PendingFile::PendingFile(fs::path file) : name_(std::move(file)) {
+  std::error_code absent;
+  const auto status = fs::status(name_, absent);
+  if (!fs::exists(status) || fs::is_regular_file(status)) {
+    target_ = fs::exists(status) ? fs::canonical(name_) : name_;
+    temporary_ = fs::path(target_) += ".partial";
   }
-  const auto cause = last_error();
-  unlink(temporary.c_str());
-  C10_THROW_ERROR(ValueError, c10::str(file.string(), " could not be written: ", cause));
+  stream_.reset(std::fopen((temporary_.empty() ? name_ : temporary_).c_str(), "wb"));
+  check(stream_ != nullptr);
+  if (fs::is_regular_file(status)) fs::permissions(temporary_, status.permissions(), absent);
+}
+
+PendingFile::~PendingFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void PendingFile::check(bool succeeded) const {
+  TORCH_CHECK_VALUE(succeeded, name_.string(), " could not be written: ", last_error());
+}
+
+void PendingFile::write(std::string_view bytes) {
+  check(std::fwrite(bytes.data(), 1, bytes.size(), stream_.get()) == bytes.size());
+}
+
+void PendingFile::commit() {
+  check(std::fflush(stream_.get()) == 0);
+  if (temporary_.empty()) return;
+  check(fsync(fileno(stream_.get())) == 0 && std::rename(temporary_.c_str(), target_.c_str()) == 0);
+  temporary_.clear();
+}
+
+void write_file(const fs::path& file, std::string_view bytes) {
+  PendingFile pending(file);
+  pending.write(bytes);
+  pending.commit();
 }
 
 }  // namespace boat::detail

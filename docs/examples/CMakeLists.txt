@@ -22,6 +22,9 @@ if(BOAT_ZOO)
   add_test(NAME example_reuse_zoo_model
     COMMAND sh -c [[rm -rf xor2d && "$0" xor2d]] $<TARGET_FILE:reuse_zoo_model>)
 
+  boat_add_example(table_rules boat::zoo_tables)
+  add_test(NAME example_table_rules COMMAND table_rules)
+
   boat_add_example(binary_mnist boat::zoo_data)
   add_test(NAME example_binary_mnist COMMAND sh -c
     [[test -n "$BOAT_DATA" || exit 77; "$0" "$BOAT_DATA/mnist" 1]] $<TARGET_FILE:binary_mnist>)

@@ -272,13 +272,22 @@ at::Tensor CnfLossImpl::forward_with(const at::Tensor& probabilities, const at::
 
 at::Tensor CnfLossImpl::per_sample(const at::Tensor& probabilities,
                                    const Evidence& evidence) const {
-  const bool with_gradient = at::GradMode::is_enabled() && probabilities.requires_grad();
-  const auto out = compiled_->evaluate(probabilities, evidence, with_gradient);
+  check_floating("probabilities", probabilities);
+  const auto type = at::promote_types(probabilities.scalar_type(), at::kFloat);
+  if (at::GradMode::is_enabled() && probabilities.requires_grad()) {
+    const auto [loss, gradient] = with_gradient(probabilities, evidence);
+    return WithGradient::apply(probabilities.flatten(1), loss.to(type), gradient);
+  }
+  const auto out = compiled_->evaluate(probabilities, evidence);
   compiled_->warn_of_contradiction(out);
-  auto loss = out.loss.to(at::promote_types(probabilities.scalar_type(), at::kFloat));
-  if (!with_gradient) return loss;
-  return WithGradient::apply(probabilities.flatten(1), loss,
-                             out.gradient.narrow(1, 0, cnf().atoms()));
+  return out.loss.to(type);
+}
+
+std::pair<at::Tensor, at::Tensor> CnfLossImpl::with_gradient(const at::Tensor& probabilities,
+                                                             const Evidence& evidence) const {
+  const auto out = compiled_->evaluate(probabilities, evidence, /*with_gradient=*/true);
+  compiled_->warn_of_contradiction(out);
+  return {out.loss, out.gradient.narrow(1, 0, cnf().atoms())};
 }
 
 at::Tensor CnfLossImpl::count_violations(const at::Tensor& probabilities,

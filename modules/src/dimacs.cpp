@@ -9,7 +9,7 @@
 #include <utility>
 
 #include <boat/detail/files.h>
-#include "rule_syntax.h"
+#include <boat/modules/detail/rule_syntax.h>
 
 namespace boat::modules {
 namespace {

@@ -29,6 +29,13 @@ void check_counts(const DnfOptions& options, std::int64_t atoms, std::int64_t cl
                     classes);
 }
 
+void check_shapes(const DnfOptions& options, const DnfWeights& weights, at::Device device) {
+  const std::array shape{2 * options.concepts, options.classes, options.rules};
+  detail::check_tensor(kName, "selection", weights.selection, at::IntArrayRef(shape).slice(1),
+                       device);
+  detail::check_tensor(kName, "literals", weights.literals, shape, device);
+}
+
 }  // namespace
 
 double DnfOptions::first_temperature() const {
@@ -38,6 +45,14 @@ double DnfOptions::first_temperature() const {
 at::Tensor DnfWeights::regularizer() const { return (literals.sum(0) * selection).sum(); }
 
 DnfImpl::DnfImpl(const DnfOptions& dnf_options) : options(dnf_options) { DnfImpl::reset(); }
+
+DnfImpl::DnfImpl(const DnfOptions& dnf_options, const BinaryParameter& shared_literals,
+                 const BinaryParameter& shared_selection)
+    : options(dnf_options),
+      literals(register_module("literals", shared_literals)),
+      selection(register_module("selection", shared_selection)) {
+  check_shapes(options, {literals->weight, selection->weight}, literals->weight.device());
+}
 
 void DnfImpl::reset() {
   TORCH_CHECK_VALUE(options.concepts > 0 && options.classes > 0 && options.rules > 0, kName,
@@ -64,10 +79,7 @@ at::Tensor DnfImpl::forward_with(const at::Tensor& concepts, const DnfWeights& w
   TORCH_CHECK_VALUE(concepts.dim() > 0 && concepts.size(-1) == options.concepts, kName,
                     ": expected ", options.concepts, " concepts in the last dimension, got shape ",
                     concepts.sizes());
-  const std::array shape{2 * options.concepts, options.classes, options.rules};
-  const auto selection_shape = at::IntArrayRef(shape).slice(1);
-  detail::check_tensor(kName, "selection", weights.selection, selection_shape, concepts.device());
-  detail::check_tensor(kName, "literals", weights.literals, shape, concepts.device());
+  check_shapes(options, weights, concepts.device());
   if (concepts.dim() == 2) return apply_layer(concepts, weights.literals, weights.selection);
   auto outputs = concepts.sizes().vec();
   outputs.back() = options.classes;

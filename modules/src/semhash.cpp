@@ -30,9 +30,10 @@ at::Tensor SemHashImpl::forward(const at::Tensor& logits) const {
   // The bracket is exactly zero, and carries the soft gradient.
   const auto hard = (noisy > 0) + (soft - soft.detach());
 
-  std::vector<std::int64_t> per_sample(logits.dim(), 1);
-  per_sample.front() = logits.size(0);
-  return at::where(at::rand(per_sample, logits.device()) < options.hard_fraction, hard, soft);
+  std::vector<c10::SymInt> per_sample(logits.dim(), 1);  // Symbolic under torch.compile.
+  per_sample.front() = logits.sym_size(0);
+  return at::where(at::rand_symint(per_sample, logits.device()) < options.hard_fraction, hard,
+                   soft);
 }
 
 void SemHashImpl::pretty_print(std::ostream& stream) const {

@@ -44,6 +44,11 @@ class BinaryParameterImpl : public torch::nn::Cloneable<BinaryParameterImpl> {
                                std::optional<double> initial_temperature = 0.2,
                                Coding coding = Coding::ZeroOne);
 
+  /// Shares tensors that are kept elsewhere, as by a Python module. See check_state() to check
+  /// them.
+  BinaryParameterImpl(const at::Tensor& shared_weight, const at::Tensor& shared_temperature,
+                      Method method, Coding coding);
+
   /// Returns the weights to compute with. Like dropout, each training call draws new noise; keep
   /// the result to use one draw twice.
   [[nodiscard]] at::Tensor forward() const;
@@ -92,6 +97,12 @@ class BinaryParameterImpl : public torch::nn::Cloneable<BinaryParameterImpl> {
 };
 /// Holds a BinaryParameterImpl.
 TORCH_MODULE(BinaryParameter);
+
+/// Returns what BinaryParameterImpl::forward() would for these tensors.
+/// @param temperature Undefined for no noise.
+/// @param stream Processes that share a seed get noise of their own from a number of their own.
+at::Tensor read_bits(const at::Tensor& weight, const at::Tensor& temperature, Method method,
+                     Coding coding, bool is_training, std::int64_t stream = 0);
 
 /// Chooses how every binary parameter in `model` is trained, and keeps the bits. Call it before
 /// making the optimizer.

@@ -6,17 +6,13 @@
 #include <boat/zoo/constraints/run.h>
 #include <boat/zoo/tasks/benchmark.h>
 #include <boat/zoo/train/errors.h>
+#include "options.h"
+#include "table_commands.h"
 #include "train.h"
 #include "use.h"
 
 namespace boat::cli {
 namespace {
-
-/// Drops the zeros that pad a number, since CLI11 would read 010 as octal.
-std::string as_decimal(std::string text) {
-  while (text.size() > 1 && text[0] == '0' && text[1] >= '0' && text[1] <= '9') text.erase(0, 1);
-  return text;
-}
 
 /// A resumed run may be started from another folder.
 std::string as_absolute(const std::string& path) {
@@ -32,10 +28,6 @@ CLI::Option* add_setting(CLI::App& command, zoo::Json& settings, const std::stri
   auto* option = command.add_option_function<T>(
       flag, [&settings, setting](const T& value) { settings[setting] = value; }, help);
   return std::is_arithmetic_v<T> ? option->transform(as_decimal) : option;
-}
-
-void add_json_flag(CLI::App& command, bool& json) {
-  command.add_flag("--json", json, "Print the result as one JSON object");
 }
 
 void add_data_option(CLI::App& command, std::filesystem::path& data) {
@@ -166,8 +158,12 @@ void list(bool as_json) {
 }
 
 int dispatch(int argc, char** argv) {
-  CLI::App app("Trains models that mix binary and continuous parameters.", "boat");
+  CLI::App app(
+      "Learns readable rules, and trains models that mix binary and continuous parameters.",
+      "boat");
   app.set_version_flag("--version", BOAT_VERSION);
+  TableArguments on_tables;
+  add_table_commands(app, on_tables);
   auto* zoo = app.require_subcommand(1)->add_subcommand("zoo", "The benchmarks and their recipes");
   zoo->require_subcommand(1);
   int status = 0;

@@ -31,7 +31,9 @@ constexpr std::int64_t kLargestWidth = 512;
 /// wait for a GPU in each step, to read its count.
 class StandardiseImpl : public nn::Cloneable<StandardiseImpl> {
  public:
-  explicit StandardiseImpl(std::int64_t features) : features_(features) { StandardiseImpl::reset(); }
+  explicit StandardiseImpl(std::int64_t features) : features_(features) {
+    StandardiseImpl::reset();
+  }
 
   void reset() override {
     mean_ = register_buffer("running_mean", at::zeros({features_}));

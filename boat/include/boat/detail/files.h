@@ -1,6 +1,8 @@
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -9,7 +11,28 @@ namespace boat::detail {
 
 std::string read_file(const std::filesystem::path& file);
 
-/// Writes under a temporary name, syncs and renames, so that `file` is always whole.
+/// A file that is written under a temporary name, and takes its own only once it is whole and
+/// synced. A link is followed, and a device or a pipe is written to as it is.
+class PendingFile {
+ public:
+  explicit PendingFile(std::filesystem::path file);
+  PendingFile(const PendingFile&) = delete;
+  PendingFile& operator=(const PendingFile&) = delete;
+  ~PendingFile();  ///< Removes what was not committed.
+
+  void write(std::string_view bytes);
+  void commit();
+
+ private:
+  void check(bool succeeded) const;
+
+  std::filesystem::path name_;
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;  ///< Empty if there is none to rename.
+  std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_{nullptr, std::fclose};
+};
+
+/// Writes one in one go.
 void write_file(const std::filesystem::path& file, std::string_view bytes);
 
 }  // namespace boat::detail

@@ -84,6 +84,10 @@ class CnfLossImpl : public torch::nn::Cloneable<CnfLossImpl> {
   [[nodiscard]] at::Tensor per_sample(const at::Tensor& probabilities,
                                       const Evidence& evidence = {}) const;
 
+  /// Returns the same in float32 and outside autograd, with its gradient, [batch, atoms].
+  [[nodiscard]] std::pair<at::Tensor, at::Tensor> with_gradient(
+      const at::Tensor& probabilities, const Evidence& evidence = {}) const;
+
   /// Returns the probabilities that forward() uses, [batch, atoms].
   [[nodiscard]] at::Tensor probabilities(const at::Tensor& logits) const;
 

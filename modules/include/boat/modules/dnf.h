@@ -51,6 +51,11 @@ class DnfImpl : public torch::nn::Cloneable<DnfImpl> {
   /// @throws c10::ValueError If an option is out of range.
   explicit DnfImpl(const DnfOptions& dnf_options);
 
+  /// Shares weights that are kept elsewhere, as by a Python module.
+  /// @throws c10::ValueError Unless they have the shapes that the options call for.
+  DnfImpl(const DnfOptions& dnf_options, const BinaryParameter& shared_literals,
+          const BinaryParameter& shared_selection);
+
   /// Maps concepts in [0, 1], [..., concepts], to how far each class fires, [..., classes]. In
   /// evaluation, Boolean concepts give exact zeros and ones.
   [[nodiscard]] at::Tensor forward(const at::Tensor& concepts) const;

@@ -1,0 +1,103 @@
+#include <boat/zoo/train/json.h>
+#include "samples.h"
+
+namespace boat::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using zoo::Json;
+
+class TableCommand : public WithFiles {
+ protected:
+  void SetUp() override {
+    write("loans.csv", csv_of(loans(600)));
+    write("my.rules", kLoanRules);
+  }
+
+  [[nodiscard]] Outcome boat(Words arguments) const {
+    arguments.insert(arguments.begin(), this_program().replace_filename("boat"));
+    return run(arguments);
+  }
+};
+
+TEST_F(TableCommand, FitPrintsTheTypesAndWritesRulesThatEvalScores) {
+  write("loans.csv", csv_of(loans(600)) + "40,1,cook,?\n");
+  const auto fitted = boat({"fit", "loans.csv", "--target", "loan", "-o", "new.rules"});
+  EXPECT_THAT(fitted.output,
+              AllOf(testing::ContainsRegex("income +number, [0-9]+ missing"),
+                    testing::ContainsRegex("job +category, 5 values"),
+                    testing::ContainsRegex("then granted +# covers [0-9]+, precision 1.000")));
+  EXPECT_THAT(fitted.errors, HasSubstr("without a label are left out: 1 of 601"));
+  const auto json = Json::parse(boat({"eval", "new.rules", "loans.csv", "--json"}).output);
+  EXPECT_EQ(json["accuracy"], 1);
+  EXPECT_EQ(json["conditions"], 5);
+}
+
+TEST_F(TableCommand, EvalShowsTheMatrixAndTheBaseline) {
+  write("few.csv",
+        "age,income,job,loan\n20,1,pilot,granted\n20,1,cook,granted\n20,1,cook,granted\n20,1,cook,"
+        "refused\n");
+  EXPECT_THAT(boat({"eval", "my.rules", "few.csv"}).output,
+              AllOf(HasSubstr("50.00% of 4 rows"), HasSubstr("75.00%, by always answering granted"),
+                    HasSubstr("macro F1           0.500"),
+                    testing::ContainsRegex("granted +1 +2\nrefused +0 +1\n")));
+}
+
+TEST_F(TableCommand, CvShowsAccuracyAgainstSizeOnGivenFolds) {
+  std::string folds;
+  for (int row = 0; row < 600; ++row) folds += row % 2 == 0 ? "0\r\n" : "1\r\n";
+  write("two.folds", folds);
+  const auto json = Json::parse(boat({"cv", "loans.csv", "--target", "loan", "--folds", "two.folds",
+                                      "--sizes", "2", "--json"})
+                                    .output);
+  EXPECT_EQ(json["folds"].size(), 2);
+  EXPECT_EQ(json["sizes"][0]["conditions"], 2);
+  EXPECT_GT(json["accuracy"], json["sizes"][0]["accuracy"].get<double>() + 0.05);
+  write("two.folds", "0\n1\n");
+  EXPECT_THAT(boat({"cv", "loans.csv", "--target", "loan", "--folds", "two.folds"}).errors,
+              HasSubstr("2 fold numbers for 600 rows"));
+}
+
+TEST_F(TableCommand, PredictMatchesColumnsByNameAndCountsWhatItCannotMatch) {
+  write("new.csv",
+        "job,who,income,age\n pilot,=Ann,1,20\nspy,Bo,3000,40\nspy,\"C, D\",?,40\n,Ed,lots,\n");
+  const auto outcome = boat({"predict", "my.rules", "new.csv", "--keep", "who"});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.output,
+            "who,prediction,rule,confidence\n'=Ann,granted,2,\nBo,granted,1,\n\"C, "
+            "D\",refused,default,\nEd,refused,default,\n");
+  EXPECT_THAT(outcome.errors,
+              AllOf(HasSubstr("age: 1 missing"), HasSubstr("income: 2 missing, 1 of them text"),
+                    HasSubstr("job: 2 of unseen categories, such as 'spy'")));
+}
+
+TEST_F(TableCommand, ExplainGivesAReasonForEitherAnswer) {
+  write("new.csv", "age,income,job\n40,3000,cook\n55,3000,cook\n");
+  EXPECT_THAT(boat({"explain", "my.rules", "new.csv", "--row", "1"}).output,
+              HasSubstr("granted, by rule 1"));
+  EXPECT_THAT(boat({"explain", "my.rules", "new.csv", "--row", "2"}).output,
+              AllOf(HasSubstr("nearest is rule 1"), HasSubstr("fails: age <= 50 (age is 55)")));
+  EXPECT_THAT(boat({"explain", "my.rules", "new.csv", "--row", "3"}).errors,
+              HasSubstr("only 2 rows"));
+}
+
+TEST_F(TableCommand, AFailedRunLeavesTheOutputAsItWas) {
+  std::string late = "age,income,job\n";  // The damage comes after some rows have been written.
+  for (int row = 0; row < 700'000; ++row) late += "40,3000,cook\n";
+  write("late.csv", late + "1,2,3,4\n");
+  write("bad.rules", replaced(kLoanRules, "if job", "if jbo"));
+  write("out", "precious");
+  for (const auto& command : {Words{"predict", "my.rules", "late.csv", "-o", "out"},
+                              {"fit", "loans.csv", "--target", "lone", "-o", "out"},
+                              {"export", "bad.rules", "--to", "sql", "-o", "out"}}) {
+    EXPECT_EQ(boat(command).status, 1);
+    EXPECT_EQ(detail::read_file(folder / "out"), "precious");
+    EXPECT_FALSE(std::filesystem::exists(folder / "out.partial"));
+  }
+  EXPECT_THAT(boat({"predict", "my.rules", "loans.csv", "-o", "./loans.csv"}).errors,
+              HasSubstr("would replace"));
+}
+
+}  // namespace
+}  // namespace boat::test

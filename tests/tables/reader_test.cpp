@@ -1,0 +1,176 @@
+#include <arrow/builder.h>
+#include <arrow/io/file.h>
+#include <arrow/table.h>
+#include <parquet/arrow/writer.h>
+#include <zlib.h>
+
+#include <regex>
+
+#include "samples.h"
+
+namespace boat::test {
+namespace {
+
+using tables::Type;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class Reader : public WithFiles {
+ protected:
+  tables::Reading read(std::string_view bytes,
+                       const tables::ReadOptions& options = {.target = "y"}) {
+    return read_table(write("table.csv", bytes), options);
+  }
+
+  /// Checks that a file reads as #clean does, whole and in batches.
+  void expect_clean(const std::string& file) const {
+    const auto whole = tables::read_table(file, {.target = "loan"}).table;
+    EXPECT_EQ(csv_of(whole), text);
+    const std::vector<tables::Field> fields(clean.columns.begin(), clean.columns.end());
+    EXPECT_EQ(std::vector<tables::Field>(whole.columns.begin(), whole.columns.end()), fields);
+    std::string streamed;
+    tables::for_each_batch(file, {fields}, [&](const tables::Batch& batch) {
+      streamed += csv_of(batch.table);
+      return true;
+    });
+    EXPECT_EQ(streamed, text);
+  }
+
+  tables::Table clean = loans(60);
+  std::string text = csv_of(clean);
+};
+
+TEST_F(Reader, FilesAsPeopleSaveThemReadLikeACleanOne) {
+  const auto semicolons = replaced(replaced(text, ",", ";"), ".", ",");
+  const std::map<std::string, std::string> files{
+      {"byte-order mark", "\xEF\xBB\xBF" + text},
+      {"CRLF", replaced(text, "\n", "\r\n")},
+      {"CR", replaced(text, "\n", "\r")},
+      {"no last newline", text.substr(0, text.size() - 1)},
+      {"tabs", replaced(text, ",", "\t")},
+      {"semicolons and decimal commas", semicolons},
+      {"thousands", std::regex_replace(semicolons, std::regex(R"((\d)(\d{3},))"), "$1.$2")},
+      {"padded", replaced(text, ",", " ,  ")},
+      {"quoted", csv_of(clean, /*quoted=*/true)},
+      {"padded and quoted", replaced(csv_of(clean, /*quoted=*/true), ",", ", ")},
+      {"blank rows", "\n" + replaced(text, "granted\n", "granted\n\n,,,\n  \n")},
+      {"title", "Loans, by branch\n\n" + text},
+      {"title with padding", "Loans,,,\n,,,\n" + text},
+      {"trailing delimiters", replaced(text, "\n", ",\n")},
+      {"?", replaced(text, ",,", ",?,")},
+      {"NA", replaced(text, ",,", ",NA,")}};
+  for (const auto& [name, bytes] : files) {
+    SCOPED_TRACE(name);
+    expect_clean(write("table.csv", bytes));
+  }
+}
+
+TEST_F(Reader, ReadsGzipAndRefusesItCutShort) {
+  const auto file = folder / "table.tsv.gz";
+  auto* stream = gzopen(file.c_str(), "wb");
+  gzputs(stream, replaced(text, ",", "\t").c_str());
+  gzclose(stream);
+  expect_clean(file);
+  std::filesystem::resize_file(file, std::filesystem::file_size(file) - 20);
+  EXPECT_ERROR("table.tsv.gz", tables::read_table(file));
+}
+
+template <typename Builder, typename Convert>
+std::shared_ptr<arrow::Array> array_of(const tables::Column& column, const Convert& convert) {
+  Builder builder;
+  for (const auto& cell : cells(column)) {
+    EXPECT_TRUE((cell.empty() ? builder.AppendNull() : builder.Append(convert(cell))).ok());
+  }
+  return builder.Finish().ValueOrDie();
+}
+
+TEST_F(Reader, ReadsParquet) {
+  const auto number = [](const std::string& cell) { return std::stof(cell); };
+  const std::vector arrays{array_of<arrow::Int32Builder>(clean["age"], number),
+                           array_of<arrow::FloatBuilder>(clean["income"], number),
+                           array_of<arrow::StringDictionaryBuilder>(clean["job"], std::identity()),
+                           array_of<arrow::StringBuilder>(clean["loan"], std::identity())};
+  arrow::FieldVector fields;
+  for (const auto& array : arrays)
+    fields.push_back(arrow::field(clean.columns[fields.size()].name, array->type()));
+  const auto file = folder / "table.parquet";
+  const auto stream = arrow::io::FileOutputStream::Open(file).ValueOrDie();
+  const auto table = arrow::Table::Make(arrow::schema(fields), arrays);
+  ASSERT_TRUE(parquet::arrow::WriteTable(*table, arrow::default_memory_pool(), stream).ok() &&
+              stream->Close().ok());
+  expect_clean(file);
+  std::filesystem::resize_file(file, 100);
+  EXPECT_ERROR("table.parquet", tables::read_table(file));
+}
+
+TEST_F(Reader, KeepsQuotedNewlinesAndLabelsAsWritten) {
+  const auto table = read("note,y\n\"a\nb, \"\"c\"\"\",01\nd,1.0\n").table;
+  EXPECT_THAT(cells(table["note"]), ElementsAre("a\nb, \"c\"", "d"));
+  EXPECT_THAT(cells(table["y"]), ElementsAre("01", "1.0"));
+}
+
+TEST_F(Reader, AmbiguousAndDamagedFilesGetTheirCause) {
+  EXPECT_ERROR("--decimal-mark", read("x;y\n1,234;a\n2,500;b\n"));
+  EXPECT_THAT(read("x;y\n1,234;a\n", {.target = "y", .decimal_mark = ','}).table["x"].values,
+              ElementsAre(1.234));
+  EXPECT_ERROR("'$5' is a formatted number", read("x,y\n$5,a\n$7,b\n"));
+  EXPECT_ERROR("row 2 has 3 cells", read("x,y\n1,a\n2,b,c\n3,a\n"));
+  EXPECT_ERROR("never closed", read("x,y\n1,a\n2,\"b\n3,a\n"));
+  EXPECT_ERROR("several columns called 'x'", read("x,x,y\n1,2,a\n"));
+  EXPECT_ERROR("not UTF-8", read("x,y\ncaf\xE9,a\n"));
+  EXPECT_ERROR("not UTF-8", read(std::string("\xFF\xFEx\0,\0y\0", 8)));
+  EXPECT_ERROR("it is empty", read(""));
+  EXPECT_ERROR("no rows", read("x,y\n"));
+  EXPECT_ERROR("'loan'", read(text, {.target = "Loan"}));
+}
+
+TEST_F(Reader, AStrayWordDoesNotTurnNumbersIntoText) {
+  const auto stray = text + "unknown,1,cook,refused\n";
+  EXPECT_ERROR("row 61, column 'age': 'unknown' is not a number", read(stray, {.target = "loan"}));
+  const auto forced =
+      read(stray, {.target = "loan", .types = {{"age", Type::Number}, {"income", Type::Category}}});
+  EXPECT_TRUE(std::isnan(forced.table["age"].values.back()));
+  EXPECT_EQ(forced.table["income"].type, Type::Category);
+  EXPECT_THAT(forced.notes, ElementsAre(HasSubstr("1 cells are not numbers")));
+}
+
+TEST_F(Reader, LeavesOutIdentifiersAndRefusesAContinuousTarget) {
+  std::string rows = "row,customer_id,name,size,y\n";
+  for (int i = 1; i <= 50; ++i)
+    rows += c10::str(i, ',', 7919 * i % 1000, ",n", i, ',', 13 * i % 101, ',', i % 2, '\n');
+  const auto [table, notes] = read(rows);
+  EXPECT_THAT(table.columns, ElementsAre(testing::Field(&tables::Field::name, "size"), testing::_));
+  EXPECT_THAT(notes,
+              ElementsAre(HasSubstr("'row'"), HasSubstr("'customer_id'"), HasSubstr("'name'")));
+  EXPECT_EQ(read(rows, {.target = "y", .types = {{"row", Type::Number}}}).table.columns.size(), 3);
+  EXPECT_ERROR("'size' looks continuous", read(rows, {.target = "size"}));
+}
+
+TEST_F(Reader, RefusesFilesPastItsLimits) {
+  std::string header = "y";
+  for (int i = 0; i < tables::kMostColumns; ++i) header += c10::str(",c", i);
+  EXPECT_ERROR("the limit is 10000", read(header + '\n'));
+  EXPECT_ERROR("limit of 2 MiB", read("x,y\n1,a\n" + std::string(7 << 20, 'x') + ",a\n"));
+  std::string rows = "x,y\n";
+  for (int i = 0; i < 600'000; ++i) rows += "1,a\n";
+  const auto file = write("large.csv", rows);
+  std::filesystem::resize_file(file, 4LL << 30);  // Takes no space, and is judged by its start.
+  EXPECT_ERROR("200 million cells", tables::read_table(file));
+}
+
+TEST_F(Reader, ALongFileComesInBatchesThatLeaveOutNoRow) {
+  std::string rows = "x,y\n";
+  for (int i = 0; i < 600'000; ++i) rows += std::to_string(i) + ",\"a\nb\"\n";
+  std::int64_t count = 0;
+  tables::for_each_batch(write("long.csv", rows), {{{"x"}}}, [&](const tables::Batch& batch) {
+    EXPECT_LT(batch.rows, 300'000);
+    EXPECT_EQ(batch.first_row, count);
+    EXPECT_EQ(batch.table["x"].values.front(), count);
+    count += batch.rows;
+    return true;
+  });
+  EXPECT_EQ(count, 600'000);
+}
+
+}  // namespace
+}  // namespace boat::test

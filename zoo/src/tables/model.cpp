@@ -1,0 +1,154 @@
+#include <boat/zoo/tables/model.h>
+
+#include <c10/util/Exception.h>
+
+#include <algorithm>
+#include <numeric>
+#include <set>
+#include <unordered_map>
+
+namespace boat::zoo::tables {
+namespace {
+
+/// The values of the fields that a model uses; the rest are empty.
+std::vector<std::vector<double>> used_values(const Model& model, const Table& table) {
+  std::vector<std::vector<double>> values(model.fields.size());
+  for (const auto field : model.used_fields())
+    values[field] = values_of(model.fields.at(field), table);
+  return values;
+}
+
+}  // namespace
+
+bool Condition::holds(double value) const {
+  switch (test) {
+    case Test::Above:
+      return value > values.front();
+    case Test::AtLeast:
+      return value >= values.front();
+    case Test::Below:
+      return value < values.front();
+    case Test::AtMost:
+      return value <= values.front();
+    case Test::In:
+      return std::ranges::find(values, value) != values.end();
+    case Test::NotIn:
+      return !std::isnan(value) && std::ranges::find(values, value) == values.end();
+    case Test::Missing:
+      return std::isnan(value);
+    case Test::Present:
+      return !std::isnan(value);
+  }
+  return false;
+}
+
+std::vector<double> values_of(const Field& field, const Table& table) {
+  const auto& column = table[field.name];
+  const auto kind = [](Type type) { return type == Type::Number ? "numbers" : "categories"; };
+  TORCH_CHECK_VALUE(column.type == field.type, "the column '", field.name, "' holds ",
+                    kind(column.type), ", but the rules need ", kind(field.type));
+  auto values = column.values;
+  if (field.type == Type::Number) return values;
+  std::unordered_map<std::string_view, double> places;
+  for (const auto& name : field.categories) places.emplace(name, places.size());
+  std::vector<double> codes;
+  codes.reserve(column.categories.size());
+  for (const auto& name : column.categories) {
+    codes.push_back(places.contains(name) ? places[name] : kUnseen);
+  }
+  for (auto& value : values) {
+    if (std::isnan(value)) continue;
+    TORCH_CHECK_VALUE(value >= 0 && value < static_cast<double>(codes.size()), "the column '",
+                      field.name, "' has no category of index ", value);
+    value = codes[static_cast<std::size_t>(value)];
+  }
+  return values;
+}
+
+std::int64_t Model::conditions() const {
+  std::int64_t count = 0;
+  for (const auto& rule : rules) {
+    for (const auto& condition : rule.conditions) count += condition.size();
+  }
+  return count;
+}
+
+std::vector<std::int64_t> Model::used_fields() const {
+  std::set<std::int64_t> used;
+  for (const auto& rule : rules) {
+    for (const auto& condition : rule.conditions) used.insert(condition.field);
+  }
+  return {used.begin(), used.end()};
+}
+
+std::vector<std::size_t> Model::deciding_order() const {
+  std::vector<std::size_t> order(rules.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(
+      order, {}, [&](auto index) { return std::ranges::find(preference, rules[index].label); });
+  return order;
+}
+
+std::vector<Decision> Model::predict(const Table& table) const {
+  const auto values = used_values(*this, table);
+  const auto order = deciding_order();
+  std::vector<Decision> decisions(table.rows(), {default_class});
+  for (std::size_t row = 0; row < decisions.size(); ++row) {
+    const auto holds = [&](const Condition& each) { return each.holds(values[each.field][row]); };
+    const auto first = std::ranges::find_if(
+        order, [&](auto index) { return std::ranges::all_of(rules[index].conditions, holds); });
+    if (first != order.end()) decisions[row] = {rules[*first].label, *first};
+  }
+  return decisions;
+}
+
+std::vector<Record> Model::measure(const Table& table) const {
+  const auto values = used_values(*this, table);
+  const auto labels = values_of(target, table);
+  const auto decisions = predict(table);
+  std::vector<Record> records(rules.size() + 1);
+  for (std::size_t row = 0; row < decisions.size(); ++row) {
+    if (std::isnan(labels[row])) continue;
+    const auto [label, decider] = decisions[row];
+    const auto count = [&](Record& record) {
+      ++record.rows;
+      if (labels[row] == static_cast<double>(label)) ++record.precision;
+    };
+    if (!decider) count(records.back());
+    const auto holds = [&](const Condition& each) { return each.holds(values[each.field][row]); };
+    for (auto index = decider.value_or(rules.size()); index < rules.size(); ++index) {
+      const auto& rule = rules[index];
+      if (rule.label == label && std::ranges::all_of(rule.conditions, holds)) count(records[index]);
+    }
+  }
+  for (auto& [rows, precision] : records) {
+    if (rows > 0) precision = std::round(1000 * precision / static_cast<double>(rows)) / 1000;
+  }
+  return records;
+}
+
+Explanation explain(const Model& model, const Table& table, std::int64_t row) {
+  TORCH_CHECK_VALUE(row >= 0 && row < table.rows(), "the table has no row of index ", row);
+  const auto single = table.select({&row, 1});
+  Explanation explanation{model.predict(single).front()};
+  if (explanation.decision.rule) return explanation;
+  const auto values = used_values(model, single);
+  // Among equally near rules, the one that covered most rows says most.
+  const auto rank = [&](std::size_t index, const std::vector<Condition>& failed) {
+    return std::pair(failed.size(), -model.rules[index].record.value_or(Record()).rows);
+  };
+  for (std::size_t index = 0; index < model.rules.size(); ++index) {
+    if (model.rules[index].label == model.default_class) continue;
+    auto failed = model.rules[index].conditions;
+    std::erase_if(failed, [&](const auto& each) { return each.holds(values[each.field][0]); });
+    if (explanation.nearest &&
+        rank(*explanation.nearest, explanation.failed) <= rank(index, failed)) {
+      continue;
+    }
+    explanation.nearest = index;
+    explanation.failed = std::move(failed);
+  }
+  return explanation;
+}
+
+}  // namespace boat::zoo::tables

@@ -1,0 +1,75 @@
+#include <arrow/compute/cast.h>
+#include <arrow/record_batch.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/arrow/schema.h>
+#include <parquet/metadata.h>
+#include <parquet/properties.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include <boat/zoo/tables/table.h>
+#include "source.h"
+
+namespace boat::zoo::tables {
+namespace {
+
+constexpr std::int64_t kCellsInABatch = 1 << 19;
+
+/// Cells are turned into text, so that a table reads as it would from a CSV file.
+class ParquetSource final : public Source {
+ public:
+  explicit ParquetSource(const File& file) {
+    parquet::ReaderProperties streaming;
+    streaming.enable_buffered_stream();
+    parquet::arrow::FileReaderBuilder builder;
+    check(builder.Open(file, streaming));
+    parquet::ArrowReaderProperties properties;
+    properties.set_pre_buffer(false);
+    reader_ = checked(builder.properties(properties)->Build());
+    for (const auto& column : reader_->manifest().schema_fields) {
+      names.emplace_back(trimmed(column.field->name()));
+    }
+    likely_rows = static_cast<double>(reader_->parquet_reader()->metadata()->num_rows());
+  }
+
+  void scan(std::span<const int> columns, const Visit& visit) override {
+    std::vector<int> leaves;
+    for (const int column : columns) {
+      const auto& field = reader_->manifest().schema_fields[column];
+      TORCH_CHECK_VALUE(field.is_leaf(), "the column '", names[column],
+                        "' holds lists or records. Leave it out with --ignore.");
+      if (std::ranges::count(leaves, field.column_index) == 0) leaves.push_back(field.column_index);
+    }
+    std::vector<int> groups(reader_->num_row_groups());
+    std::iota(groups.begin(), groups.end(), 0);
+    reader_->set_batch_size(kCellsInABatch / (1 + std::ssize(columns)));
+    const auto batches = checked(reader_->GetRecordBatchReader(groups, leaves));
+    Cells cells;
+    while (const auto batch = checked(batches->Next())) {
+      cells.first_row += std::ssize(cells.rows);
+      cells.rows.resize(batch->num_rows());
+      std::iota(cells.rows.begin(), cells.rows.end(), 0);
+      cells.columns.clear();
+      for (const int column : columns) {
+        const auto& name = reader_->manifest().schema_fields[column].field->name();
+        const auto text = arrow::compute::Cast(*batch->GetColumnByName(name), arrow::utf8());
+        TORCH_CHECK_VALUE(text.ok() && (*text)->ValidateFull().ok(), "the column '", name,
+                          "' holds neither numbers nor UTF-8 text. Leave it out with --ignore.");
+        cells.columns.push_back(std::static_pointer_cast<arrow::StringArray>(*text));
+      }
+      if (!visit(cells)) return;
+    }
+  }
+
+ private:
+  std::unique_ptr<parquet::arrow::FileReader> reader_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_parquet(const File& file) {
+  return std::make_unique<ParquetSource>(file);
+}
+
+}  // namespace boat::zoo::tables
