@@ -42,6 +42,11 @@ boat_add_tests(modules
   refine_test.cpp rule_properties_test.cpp rule_set_test.cpp rule_text_test.cpp semhash_test.cpp)
 target_link_libraries(modules_tests PRIVATE rapidcheck)
 
+# The Python tests compare themselves with it.
+add_executable(boat_twin python/twin.cpp)
+boat_configure_with_torch(boat_twin)
+target_link_libraries(boat_twin PRIVATE boat::modules)
+
 # Only scripts/check-packages builds these. Here they get compile commands, for the linter.
 if(BOAT_ZOO)
   add_library(boat_consumer OBJECT EXCLUDE_FROM_ALL

@@ -34,6 +34,11 @@ TEST_F(TableCommand, FitPrintsTheTypesAndWritesRulesThatEvalScores) {
   EXPECT_EQ(json["conditions"], 5);
 }
 
+TEST_F(TableCommand, FitPointsOutLabelsThatLookAlike) {
+  write("few.csv", "x,y\n1,Yes\n2,yes.\n3,no\n");
+  EXPECT_THAT(boat({"fit", "few.csv", "--target", "y", "-o", "new.rules"}).errors, HasSubstr("'Yes' and 'yes.' look alike"));
+}
+
 TEST_F(TableCommand, EvalShowsTheMatrixAndTheBaseline) {
   write("few.csv",
         "age,income,job,loan\n20,1,pilot,granted\n20,1,cook,granted\n20,1,cook,granted\n20,1,cook,"

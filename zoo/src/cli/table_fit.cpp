@@ -25,6 +25,19 @@ std::int64_t count_missing(const tables::Column& column) {
   return std::ranges::count_if(column.values, [](double value) { return std::isnan(value); });
 }
 
+/// Adds a note on labels that may be one class, written in two ways.
+void note_spellings(const tables::Column& target, std::vector<std::string>& notes) {
+  std::map<std::string, std::string> by_word;
+  for (const auto& label : target.categories) {
+    auto word = label.substr(0, label.find_last_not_of('.') + 1);
+    std::ranges::transform(word, word.begin(), [](unsigned char byte) { return std::tolower(byte); });
+    if (const auto [first, is_new] = by_word.emplace(word, label); !is_new) {
+      notes.push_back(fmt::format("The labels '{}' and '{}' look alike, but count as two classes.", first->second, label));
+      return;
+    }
+  }
+}
+
 /// Reads the table and any starting rules, whose columns keep their types.
 std::pair<tables::Table, tables::FitOptions> prepare(const TableArguments& arguments) {
   auto reading = arguments.reading;
@@ -45,6 +58,7 @@ std::pair<tables::Table, tables::FitOptions> prepare(const TableArguments& argum
     notes.push_back(
         fmt::format("Every label is '{}', so there is nothing to learn.", target.categories[0]));
   }
+  note_spellings(target, notes);
   if (table.rows() > tables::kRowsToLearnFrom) {
     notes.push_back(
         fmt::format("The rules are learned from a sample of about {} rows, and measured on all.",

@@ -39,8 +39,9 @@ Type Profile::type(const std::string& name) const {
   const auto* trouble = has_words_ ? nullptr : Numerals::trouble_with(first_other_);
   TORCH_CHECK_VALUE(trouble == nullptr, place, trouble,
                     ", or keep the column as text with --type '", name, "=category'.");
-  TORCH_CHECK_VALUE(
-      values_.size() <= kFewValues || numbers_ < 4 * others_, place, "is not a number, though ",
+  const bool has_a_stray = others_ <= 2 && numbers_ >= kLeastRowsToJudge;
+  const bool are_levels = values_.size() <= kFewValues && !has_fractions_ && !has_a_stray;  // 1, 2, more
+  TORCH_CHECK_VALUE(are_levels || numbers_ < 4 * others_, place, "is not a number, though ",
       numbers_, " of the column's ", numbers_ + others_, " values are. With --type '", name,
       "=number' such cells count as missing; with '", name, "=category' all are text.");
   return Type::Category;

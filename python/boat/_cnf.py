@@ -1,0 +1,143 @@
+"""The constraint loss."""
+
+import itertools
+import weakref
+from enum import IntEnum
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from boat import _native
+
+
+class CnfForm(IntEnum):
+    """How a sample's clauses are weighed; docs/constraints.md has the formulas."""
+
+    PER_SAMPLE = 0
+    PUBLISHED = 1
+
+
+# An op takes only tensors and numbers, so it gets its formula by number.
+_formulas: weakref.WeakValueDictionary[int, _native.CnfLoss] = weakref.WeakValueDictionary()
+_numbers = itertools.count()
+
+
+@torch.library.custom_op("boat::cnf_loss", mutates_args=())
+def _cnf_loss(
+    probabilities: Tensor, facts: Tensor | None, guards: Tensor | None, formula: int
+) -> tuple[Tensor, Tensor]:
+    """Returns each sample's loss, [batch], and its gradient, [batch, atoms]."""
+    loss, gradient = _formulas[formula].with_gradient(probabilities, facts, guards)
+    return loss, gradient.contiguous()
+
+
+@_cnf_loss.register_fake
+def _shapes(probabilities: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
+    shape = probabilities.shape
+    return probabilities.new_empty(shape[0], dtype=torch.float32), probabilities.new_empty(
+        shape, dtype=torch.float32
+    )
+
+
+def _keep_gradient(ctx: Any, inputs: Any, output: tuple[Tensor, Tensor]) -> None:
+    ctx.save_for_backward(output[1])
+    ctx.mark_non_differentiable(output[1])
+
+
+def _backward(ctx: Any, of_loss: Tensor, _: Tensor) -> tuple[Tensor, None, None, None]:
+    return of_loss.unsqueeze(1) * ctx.saved_tensors[0], None, None, None
+
+
+_cnf_loss.register_autograd(_backward, setup_context=_keep_gradient)
+
+
+def _widened(tensor: Tensor) -> Tensor:
+    return tensor.to(torch.promote_types(tensor.dtype, torch.float32))
+
+
+class CnfLoss(nn.Module):
+    """The constraint loss CL-STE: teaches a network to give outputs that obey a formula.
+
+    Its methods take what is known of each sample as signed integers: `facts`, [batch, atoms], is 1
+    for true, -1 for false and 0 for unknown; `guards`, [batch] or [batch, any], has the index of
+    each guard that holds, padded with -1.
+
+    Args:
+        cnf: The formula, which is copied.
+        choices: The atoms come in groups of this many, with a softmax over each; at 1, a sigmoid.
+        bound: The weight of the logits' mean square. By default it suits the formula.
+    """
+
+    def __init__(
+        self,
+        cnf: _native.Cnf,
+        choices: int = 1,
+        *,
+        bound: float | None = None,
+        form: CnfForm = CnfForm.PER_SAMPLE,
+    ) -> None:
+        super().__init__()
+        self._atoms = cnf.atoms
+        self._choices = choices
+        self._form = CnfForm(form)
+        self._prepare(cnf, bound)
+        self.bound = self._native.bound
+
+    def _prepare(self, cnf: _native.Cnf, bound: float | None) -> None:
+        self._native = _native.CnfLoss(cnf, self._choices, bound, self._form)
+        self._formula = next(_numbers)
+        _formulas[self._formula] = self._native
+
+    def _by_atom(self, name: str, tensor: Tensor) -> Tensor:
+        if tensor.dim() < 2 or tensor.shape[1:].numel() != self._atoms:
+            raise ValueError(
+                f"boat.CnfLoss: {name} must be [batch, {self._atoms}], with a column for each atom, got {list(tensor.shape)}"
+            )
+        return tensor.flatten(1)
+
+    def probabilities(self, logits: Tensor) -> Tensor:
+        """Returns the probabilities that `forward` uses, [batch, atoms]."""
+        flat = _widened(self._by_atom("logits", logits))
+        if self._choices == 1:
+            return flat.sigmoid()
+        return (
+            flat.unflatten(1, (self._atoms // self._choices, self._choices)).softmax(2).flatten(1)
+        )
+
+    def forward(
+        self, logits: Tensor, facts: Tensor | None = None, guards: Tensor | None = None
+    ) -> Tensor:
+        """Returns the batch's mean loss plus the bound, from logits, [batch, atoms]."""
+        losses = self.per_sample(self.probabilities(logits), facts, guards)
+        if losses.numel() == 0:  # A batch may have no unlabelled samples.
+            return losses.sum()
+        return losses.mean().add(_widened(logits).square().mean(), alpha=self.bound)
+
+    def per_sample(
+        self, probabilities: Tensor, facts: Tensor | None = None, guards: Tensor | None = None
+    ) -> Tensor:
+        """Returns each sample's loss, [batch], without the bound."""
+        flat = self._by_atom("probabilities", probabilities)
+        losses: Tensor = _cnf_loss(flat, facts, guards, self._formula)[0]
+        return losses.to(torch.promote_types(flat.dtype, torch.float32))
+
+    def count_violations(
+        self, probabilities: Tensor, facts: Tensor | None = None, guards: Tensor | None = None
+    ) -> Tensor:
+        """Returns how many clauses each sample breaks, [batch]. This tracks progress."""
+        return self._native.count_violations(probabilities, facts, guards)
+
+    def violations(
+        self, probabilities: Tensor, facts: Tensor | None = None, guards: Tensor | None = None
+    ) -> list[_native.Violation]:
+        """Lists those clauses, by sample and then by clause."""
+        return self._native.violations(probabilities, facts, guards)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state: dict[str, Any] = super().__getstate__()
+        return state | {"_native": self._native.cnf}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        self._prepare(state["_native"], self.bound)

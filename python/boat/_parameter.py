@@ -1,0 +1,144 @@
+"""Learnable bits."""
+
+import weakref
+from collections.abc import Callable
+from enum import IntEnum
+from typing import Any, Self
+
+import torch.distributed as dist
+from torch import Tensor, nn
+
+from boat import _native
+from boat._ops import ops
+
+
+class Coding(IntEnum):
+    """The two numbers that stand for a bit."""
+
+    ZERO_ONE = 0
+    PLUS_MINUS = 1
+
+
+class Method(IntEnum):
+    """How bits are trained: by Bop, or as one of the two baselines."""
+
+    BOAT = 0
+    STE = 1
+    REAL = 2
+
+
+def is_distributed() -> bool:
+    return dist.is_available() and dist.is_initialized()
+
+
+class BinaryParameter(nn.Module):
+    """Learnable bits, each with its own noise temperature. Call it for the weights to use.
+
+    In training each call draws new noise, and each rank of `torch.distributed` its own, even
+    under one seed. In evaluation it gives the exact bits.
+
+    Args:
+        bits: The first ones, of any shape: Boolean, or the coding's two values. Copied.
+        temperature: The first noise scale, in [0, 0.5], or None for no noise.
+        coding: The two values that the bits are read as.
+    """
+
+    temperature: nn.Parameter | None
+
+    def __init__(
+        self, bits: Tensor, temperature: float | None = 0.2, coding: Coding = Coding.ZERO_ONE
+    ) -> None:
+        super().__init__()
+        self.coding = Coding(coding)
+        self._method = Method.BOAT
+        first = _native.Bits(bits, temperature, coding)
+        self.weight = nn.Parameter(first.weight)
+        self.register_parameter(
+            "temperature", None if first.temperature is None else nn.Parameter(first.temperature)
+        )
+        _alive.add(self)
+
+    @property
+    def method(self) -> Method:
+        """See `set_method`."""
+        return self._method
+
+    def forward(self) -> Tensor:
+        rank = dist.get_rank() if is_distributed() else 0
+        weights: Tensor = ops.read_bits(
+            self.weight,
+            self.temperature,
+            self._method.value,
+            self.coding.value,
+            self.training,
+            rank,
+        )
+        return weights
+
+    def bits(self) -> Tensor:
+        """Returns the current bits as a Boolean tensor."""
+        return self.weight > 0
+
+    def set_bits(self, values: Tensor, mask: Tensor | None = None) -> None:
+        """Overwrites the bits, or those where the Boolean `mask` is true."""
+        self._twin().set_bits(values, mask)
+
+    def extra_repr(self) -> str:
+        noise = ", no noise" if self.temperature is None else ""
+        return f"{list(self.weight.shape)}, {self.coding.name}{noise}"
+
+    def _twin(self) -> _native.Bits:
+        """Returns a C++ parameter on the same tensors."""
+        return _native.Bits.sharing(self.weight, self.temperature, self._method, self.coding)
+
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        # Temperatures stay in float32, since Adam's steps would vanish in a shorter type.
+        kept = [] if self.temperature is None else [self.temperature, self.temperature.grad]
+
+        def convert(tensor: Tensor) -> Tensor:
+            result = fn(tensor)
+            is_cast = result.dtype != tensor.dtype and any(tensor is each for each in kept)
+            return tensor.to(result.device) if is_cast else result
+
+        super()._apply(convert, recurse)
+        return self
+
+    def _load_from_state_dict(self, state_dict: dict[str, Any], prefix: str, *rest: Any) -> None:
+        weight = state_dict.get(prefix + "weight", self.weight)
+        temperature = state_dict.get(prefix + "temperature", self.temperature)
+        try:
+            self._twin().check_state(f"'{prefix}weight'", weight, temperature)
+        except ValueError as error:
+            rest[-1].append(str(error))  # The list of messages that load_state_dict raises.
+        else:
+            super()._load_from_state_dict(state_dict, prefix, *rest)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        super().__setstate__(state)
+        _alive.add(self)
+
+
+_alive: weakref.WeakSet[BinaryParameter] = weakref.WeakSet()
+
+
+def find_owners() -> dict[Tensor, BinaryParameter]:
+    """Returns the module behind each weight and temperature, as optimizers get bare tensors."""
+    return {
+        tensor: owner
+        for owner in list(_alive)
+        for tensor in (owner.weight, owner.temperature)
+        if tensor is not None
+    }
+
+
+def set_method(model: nn.Module, method: Method) -> None:
+    """Chooses how all bits in a model are trained, and keeps them. Call it before the optimizer."""
+    found = [module for module in model.modules() if isinstance(module, BinaryParameter)]
+    if not found:
+        raise ValueError("boat.set_method: the model has no boat.BinaryParameter")
+    for parameter in found:
+        parameter._twin().set_method(Method(method))
+        # REAL leaves temperatures unused, and DistributedDataParallel would wait for them.
+        if parameter.temperature is not None and Method.REAL in (method, parameter.method):
+            parameter.temperature.requires_grad_(method != Method.REAL)
+        parameter._method = Method(method)

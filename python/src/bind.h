@@ -1,0 +1,31 @@
+#pragma once
+
+#include <pybind11/stl.h>
+#include <pybind11/stl/filesystem.h>
+#include <torch/csrc/Exceptions.h>
+#include <torch/csrc/utils/pybind.h>
+
+#include <boat/binary_parameter.h>
+
+/// The extension `boat._native`. _native.pyi has its types.
+namespace boat::python {
+
+namespace py = pybind11;
+using namespace py::literals;
+using OptionalTensor = std::optional<at::Tensor>;
+
+/// A tree of modules that shares a Python model's tensors, for the C++ calls that take a model.
+struct Mirror {
+  /// Returns the module at a dotted path, and makes any that are missing.
+  torch::nn::Module& at(const std::string& path) const;
+
+  std::shared_ptr<torch::nn::Module> root = std::make_shared<torch::nn::Module>();
+};
+
+void bind_model(py::module_& module);
+void bind_optimizer(py::module_& module);
+void bind_rules(py::module_& module);
+void bind_cnf(py::module_& module);
+void bind_tables(py::module_& module);
+
+}  // namespace boat::python

@@ -1,0 +1,113 @@
+// Binary parameters, and whole models in files.
+
+#include <torch/csrc/jit/serialization/import.h>
+#include <torch/serialize/output-archive.h>
+
+#include <sstream>
+
+#include <boat/detail/files.h>
+#include <boat/packed.h>
+#include <boat/state_dict.h>
+#include "bind.h"
+
+namespace boat::python {
+namespace {
+
+using Bits = BinaryParameterImpl;
+using Path = std::filesystem::path;
+
+/// Returns all before the last dot, and all after it.
+std::pair<std::string, std::string> split(const std::string& path) {
+  const auto dot = path.rfind('.');
+  return {dot == std::string::npos ? "" : path.substr(0, dot), path.substr(dot + 1)};
+}
+
+void add_bits(Mirror& mirror, const std::string& path, const std::shared_ptr<Bits>& bits) {
+  if (path.empty()) {
+    mirror.root = bits;
+  } else {
+    mirror.at(split(path).first).register_module(split(path).second, bits);
+  }
+}
+
+void add_tensor(const Mirror& mirror, const std::string& path, const at::Tensor& tensor,
+                bool is_parameter) {
+  auto& owner = mirror.at(split(path).first);
+  const auto name = split(path).second;
+  if (owner.named_parameters(/*recurse=*/false).contains(name)) return;  // It came with its bits.
+  is_parameter ? owner.register_parameter(name, tensor, tensor.requires_grad())
+               : owner.register_buffer(name, tensor);
+}
+
+void save_archive(const Mirror& mirror, const Path& file) {
+  torch::serialize::OutputArchive archive;
+  mirror.root->save(archive);
+  std::ostringstream bytes;
+  archive.save_to(bytes);
+  detail::write_file(file, bytes.view());
+}
+
+void load_archive(const Mirror& mirror, const Path& file) {
+  std::istringstream bytes(detail::read_file(file));
+  StateDict state;
+  try {
+    for (const auto& [name, value] : torch::jit::load(bytes, at::kCPU).named_attributes()) {
+      if (value.isTensor() && value.toTensor().defined()) state.emplace(name, value.toTensor());
+    }
+  } catch (const std::exception&) {
+    C10_THROW_ERROR(ValueError, file.string() +
+                                    ": it is damaged, or was written neither by boat.save_archive "
+                                    "nor by torch::save in C++");
+  }
+  load_state_dict(*mirror.root, state);
+}
+
+}  // namespace
+
+torch::nn::Module& Mirror::at(const std::string& path) const {
+  if (path.empty()) return *root;
+  const auto [above, name] = split(path);
+  auto& parent = at(above);
+  if (const auto children = parent.named_children(); children.contains(name))
+    return *children[name];
+  return *parent.register_module(name, std::make_shared<torch::nn::Module>());
+}
+
+void bind_model(py::module_& module) {
+  py::class_<Bits, std::shared_ptr<Bits>>(module, "Bits")
+      .def(py::init([](const at::Tensor& bits, std::optional<double> temperature, int coding) {
+        return std::make_shared<Bits>(bits, temperature, static_cast<Coding>(coding));
+      }))
+      .def_static(
+          "sharing",
+          [](const at::Tensor& weight, const OptionalTensor& temperature, int method, int coding) {
+            return std::make_shared<Bits>(weight, temperature.value_or(at::Tensor()),
+                                          static_cast<Method>(method), static_cast<Coding>(coding));
+          })
+      .def_readonly("weight", &Bits::weight)
+      .def_readonly("temperature", &Bits::temperature)
+      .def("set_bits",
+           [](Bits& self, const at::Tensor& values, const OptionalTensor& mask) {
+             mask ? self.set_bits(values, *mask) : self.set_bits(values);
+           })
+      .def("set_method",
+           [](Bits& self, int method) { set_method(self, static_cast<Method>(method)); })
+      .def("check_state", [](const Bits& self, const std::string& context, const at::Tensor& weight,
+                             const OptionalTensor& temperature) {
+        self.check_state(context, weight, temperature.value_or(at::Tensor()));
+      });
+
+  py::class_<Mirror>(module, "Mirror")
+      .def(py::init())
+      .def("add_module", [](const Mirror& self, const std::string& path) { self.at(path); })
+      .def("add_bits", add_bits)
+      .def("add_tensor", add_tensor)
+      .def("save_archive", save_archive)
+      .def("load_archive", load_archive)
+      .def("save_packed",
+           [](const Mirror& self, const Path& file) { save_packed(*self.root, file); })
+      .def("load_packed",
+           [](const Mirror& self, const Path& file) { load_packed(*self.root, file); });
+}
+
+}  // namespace boat::python

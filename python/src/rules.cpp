@@ -1,0 +1,136 @@
+// The DNF layer and rule sets.
+
+#include <ATen/ATen.h>
+#include <pybind11/operators.h>
+
+#include <boat/detail/files.h>
+#include <boat/modules/dnf_loss.h>
+#include <boat/modules/refine.h>
+#include <boat/modules/revival.h>
+#include <boat/modules/rule_logic.h>
+#include <boat/modules/rule_text.h>
+#include <boat/optimizer.h>
+#include "bind.h"
+
+namespace boat::python {
+namespace {
+
+using modules::BitMatrix;
+using modules::DnfImpl;
+using modules::DnfOptions;
+using modules::RuleSet;
+using Bits = std::shared_ptr<BinaryParameterImpl>;
+using Path = std::filesystem::path;
+
+RuleSet refine(const RuleSet& start, const at::Tensor& inputs, const at::Tensor& labels,
+               std::optional<std::int64_t> max_conditions, double cost, std::uint32_t seed) {
+  TORCH_CHECK_VALUE(labels.dim() == 1 && !labels.is_floating_point(),
+                    "labels must be integers, [rows], got ", labels.toString(), " of shape ",
+                    labels.sizes());
+  const auto dense = labels.to(at::kCPU, at::kLong).contiguous();
+  return refine(start, BitMatrix(inputs),
+                std::span(dense.const_data_ptr<std::int64_t>(), dense.numel()),
+                {.cost = cost, .max_conditions = max_conditions, .seed = seed});
+}
+
+void bind_rule_set(py::module_& module) {
+  py::class_<modules::Literal>(module, "Literal")
+      .def_readonly("atom", &modules::Literal::atom)
+      .def_readonly("negated", &modules::Literal::negated);
+  py::class_<modules::Rule>(module, "Rule")
+      .def_readonly("label", &modules::Rule::label)
+      .def_readonly("conditions", &modules::Rule::conditions);
+  py::class_<modules::Explanation>(module, "Explanation")
+      .def_readonly("label", &modules::Explanation::label)
+      .def_readonly("rule", &modules::Explanation::rule)
+      .def_readonly("failed", &modules::Explanation::failed);
+
+  const auto text = [](const RuleSet& self) { return to_text(self); };
+  const auto parse = [](const std::string& file_text) { return modules::parse_rules(file_text); };
+  py::class_<RuleSet>(module, "RuleSet", "A classifier made of rules over named Boolean atoms.")
+      .def(py::init(parse), "text"_a)
+      .def_static(
+          "load",
+          [](const Path& file) { return modules::parse_rules(detail::read_file(file), file); },
+          "file"_a)
+      .def(
+          "save",
+          [](const RuleSet& self, const Path& file) { detail::write_file(file, to_text(self)); },
+          "file"_a)
+      .def_property_readonly("atoms", &RuleSet::atoms)
+      .def_property_readonly("classes", &RuleSet::classes)
+      .def_property_readonly("rules", &RuleSet::rules)
+      .def_property_readonly("conditions", &RuleSet::conditions)
+      .def(
+          "fires",
+          [](const RuleSet& self, const at::Tensor& inputs) {
+            return self.fires(BitMatrix(inputs)).unpack().to(inputs.device());
+          },
+          "inputs"_a)
+      .def(
+          "predict",
+          [](const RuleSet& self, const at::Tensor& inputs) {
+            return at::tensor(self.predict(BitMatrix(inputs))).to(inputs.device());
+          },
+          "inputs"_a)
+      .def(
+          "explain",
+          [](const RuleSet& self, const at::Tensor& inputs) {
+            return self.explain(BitMatrix(inputs.unsqueeze(0)), 0);
+          },
+          "row"_a)
+      .def("simplify", modules::simplify)
+      .def("equivalent", modules::equivalent, "other"_a)
+      .def("refine", refine, "inputs"_a, "labels"_a, py::kw_only(), "max_conditions"_a = py::none(),
+           "cost"_a = 1.0, "seed"_a = 1)
+      .def("__str__", text)
+      .def("__repr__", text)
+      .def(py::self == py::self)  // NOLINT(misc-redundant-expression)
+      .def(py::pickle(text, parse));
+}
+
+}  // namespace
+
+void bind_rules(py::module_& module) {
+  bind_rule_set(module);
+  py::class_<DnfImpl, std::shared_ptr<DnfImpl>>(module, "Dnf")
+      .def(py::init([](std::int64_t concepts, std::int64_t classes, std::int64_t rules,
+                       std::optional<double> literal_probability, double selection_probability,
+                       std::optional<double> temperature, double selection_temperature) {
+        return std::make_shared<DnfImpl>(DnfOptions{concepts, classes, rules, literal_probability,
+                                                    selection_probability, temperature,
+                                                    selection_temperature});
+      }))
+      .def_static("sharing",
+                  [](const Bits& literals, const Bits& selection, double temperature,
+                     double selection_temperature) {
+                    const auto& weight = literals->weight;
+                    const DnfOptions options{.concepts = weight.size(0) / 2,
+                                             .classes = weight.size(1),
+                                             .rules = weight.size(2),
+                                             .temperature = temperature,
+                                             .selection_temperature = selection_temperature};
+                    return std::make_shared<DnfImpl>(options, literals, selection);
+                  })
+      .def_property_readonly("temperature",
+                             [](const DnfImpl& self) { return self.options.first_temperature(); })
+      .def_property_readonly("literals", [](const DnfImpl& self) { return self.literals->bits(); })
+      .def_property_readonly("selection",
+                             [](const DnfImpl& self) { return self.selection->bits(); })
+      .def("extract_rules", &DnfImpl::extract_rules)
+      .def("load_rules", &DnfImpl::load_rules)
+      .def("loss",
+           [](const DnfImpl& self, const std::pair<at::Tensor, at::Tensor>& weights,
+              const at::Tensor& concepts, const at::Tensor& targets, double progress,
+              const std::array<double, 5>& terms, const OptionalTensor& soft_concepts) {
+             return dnf_loss(self, {weights.first, weights.second}, concepts, targets, progress,
+                             {terms[0], terms[1], terms[2], terms[3], terms[4]},
+                             soft_concepts.value_or(at::Tensor()));
+           })
+      .def("revive", [](DnfImpl& self, Optimizer& optimizer, const at::Tensor& concepts,
+                        const at::Tensor& targets, double tolerance, std::int64_t rules) {
+        return revive(self, optimizer, concepts, targets, {tolerance, rules});
+      });
+}
+
+}  // namespace boat::python

@@ -1,0 +1,71 @@
+"""Runs under torchrun, for test_distributed.py. A failed assertion fails the run."""
+
+import copy
+
+import torch
+import torch.distributed as dist
+from models import Mixed, batch, quick
+from torch.nn.parallel import DistributedDataParallel
+
+import boat
+
+
+def ranks_agree(tensor):
+    gathered = [torch.empty_like(tensor) for _ in range(dist.get_world_size())]
+    dist.all_gather(gathered, tensor.detach())
+    return all(tensor.equal(other) for other in gathered)
+
+
+def check_noise_differs_under_one_seed():
+    torch.manual_seed(1)
+    assert not ranks_agree(boat.BinaryParameter(torch.ones(100))())
+
+
+def check_replicas_agree_after_every_step(method):
+    rank = dist.get_rank()
+    torch.manual_seed(rank)
+    model = Mixed()
+    boat.set_method(model, method)
+    replicas = DistributedDataParallel(model)
+    optimizer = quick(replicas.parameters(), flip_ratio=0.01, latent_lr=0.1)
+    revived = 0
+    for step in range(30):
+        images, targets = batch()
+        optimizer.zero_grad()
+        (replicas(images) - targets).square().mean().backward()
+        optimizer.step()
+        if step % 5 == 0:
+            revived += boat.revive(model.dnf, optimizer, model.logits(images) > 0, targets)
+        assert all(ranks_agree(parameter) for parameter in model.parameters())
+    assert revived > 0
+    assert optimizer.statistics().total_flips > 50
+
+
+def check_without_noise_they_match_one_process():
+    torch.manual_seed(1)
+    alone = torch.nn.Sequential(
+        boat.BinaryLinear(16, 32), torch.nn.Tanh(), boat.BinaryLinear(32, 2)
+    )
+    replicas = DistributedDataParallel(copy.deepcopy(alone))
+    own_rows = slice(dist.get_rank(), None, dist.get_world_size())
+    runs = [
+        (alone, quick(alone, threshold=1e-3), slice(None)),
+        (replicas, quick(replicas, threshold=1e-3), own_rows),
+    ]
+    for _ in range(30):
+        images, targets = batch()
+        for model, optimizer, rows in runs:
+            optimizer.zero_grad()
+            (model(images[rows].flatten(1)) - targets[rows]).square().mean().backward()
+            optimizer.step()
+        torch.testing.assert_close(replicas.module.state_dict(), alone.state_dict())
+    assert runs[0][1].statistics().total_flips > 50
+
+
+dist.init_process_group("gloo")
+check_noise_differs_under_one_seed()
+for each in boat.Method:
+    check_replicas_agree_after_every_step(each)
+check_without_noise_they_match_one_process()
+print("all checks passed")
+dist.destroy_process_group()
