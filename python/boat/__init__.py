@@ -4,7 +4,8 @@ from boat._build import __version__  # It refuses another PyTorch, so it comes f
 
 # isort: split
 from boat._cnf import CnfForm, CnfLoss
-from boat._dnf import Dnf, DnfWeights, SemHash, dnf_loss, revive
+from boat._dnf import Dnf, DnfWeights, SemHash, revive
+from boat._dnf_loss import dnf_loss
 from boat._files import load_archive, load_packed, save_archive, save_packed
 from boat._layers import (
     BinaryConv1d,

@@ -115,32 +115,6 @@ class Dnf(nn.Module):
         )
 
 
-def dnf_loss(
-    dnf: Dnf,
-    weights: DnfWeights,
-    concepts: Tensor,
-    targets: Tensor,
-    progress: float,
-    *,
-    soft_concepts: Tensor | None = None,
-    regularization: float = 1e-4,
-    regularize_until: float = 0.8,
-    sharpness: float = 1,
-    sharpen_by: float = 0.6,
-    ranking: float = 1,
-) -> Tensor:
-    """Returns the loss of a `Dnf` on a batch. docs/modules.md explains the options.
-
-    Args:
-        weights: One draw, `dnf.weights()`, which all terms share.
-        targets: Zeros and ones, [batch, classes].
-        progress: The share of training done, in [0, 1].
-        soft_concepts: For the ranking: the sigmoids of the logits behind `concepts`.
-    """
-    terms = (regularization, regularize_until, sharpness, sharpen_by, ranking)
-    return dnf._twin().loss(weights, concepts, targets, progress, terms, soft_concepts)
-
-
 def revive(
     dnf: Dnf,
     optimizer: FusedOptimizer,

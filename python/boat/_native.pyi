@@ -150,16 +150,6 @@ class Dnf:
     def sharing(literals: Bits, selection: Bits, /, *temperatures: float) -> Dnf: ...
     def extract_rules(self, atoms: Sequence[str], classes: Sequence[str], /) -> RuleSet: ...
     def load_rules(self, rules: RuleSet, /) -> None: ...
-    def loss(
-        self,
-        weights: tuple[Tensor, Tensor],
-        concepts: Tensor,
-        targets: Tensor,
-        progress: float,
-        terms: Sequence[float],
-        soft_concepts: Tensor | None,
-        /,
-    ) -> Tensor: ...
     def revive(
         self,
         optimizer: Optimizer,
@@ -197,4 +187,13 @@ class Table:
     ) -> TableRules: ...
     def decide(self, rules: TableRules, /) -> NDArray[np.int64]: ...
 
+def dnf_errors(
+    outputs: Tensor,
+    targets: Tensor,
+    lengths: Tensor,
+    selection: Tensor,
+    progress: float,
+    terms: Sequence[float],
+    /,
+) -> list[Tensor]: ...
 def is_missing(cell: str, /) -> bool: ...

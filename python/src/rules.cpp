@@ -4,7 +4,7 @@
 #include <pybind11/operators.h>
 
 #include <boat/detail/files.h>
-#include <boat/modules/dnf_loss.h>
+#include <boat/modules/detail/dnf_errors.h>
 #include <boat/modules/refine.h>
 #include <boat/modules/revival.h>
 #include <boat/modules/rule_logic.h>
@@ -93,6 +93,12 @@ void bind_rule_set(py::module_& module) {
 
 void bind_rules(py::module_& module) {
   bind_rule_set(module);
+  module.def("dnf_errors",
+             [](const at::Tensor& outputs, const at::Tensor& targets, const at::Tensor& lengths,
+                const at::Tensor& selection, double progress, const std::array<double, 5>& terms) {
+               return detail::dnf_errors(outputs, targets, lengths, selection, progress,
+                                         {terms[0], terms[1], terms[2], terms[3], terms[4]});
+             });
   py::class_<DnfImpl, std::shared_ptr<DnfImpl>>(module, "Dnf")
       .def(py::init([](std::int64_t concepts, std::int64_t classes, std::int64_t rules,
                        std::optional<double> literal_probability, double selection_probability,
@@ -119,14 +125,6 @@ void bind_rules(py::module_& module) {
                              [](const DnfImpl& self) { return self.selection->bits(); })
       .def("extract_rules", &DnfImpl::extract_rules)
       .def("load_rules", &DnfImpl::load_rules)
-      .def("loss",
-           [](const DnfImpl& self, const std::pair<at::Tensor, at::Tensor>& weights,
-              const at::Tensor& concepts, const at::Tensor& targets, double progress,
-              const std::array<double, 5>& terms, const OptionalTensor& soft_concepts) {
-             return dnf_loss(self, {weights.first, weights.second}, concepts, targets, progress,
-                             {terms[0], terms[1], terms[2], terms[3], terms[4]},
-                             soft_concepts.value_or(at::Tensor()));
-           })
       .def("revive", [](DnfImpl& self, Optimizer& optimizer, const at::Tensor& concepts,
                         const at::Tensor& targets, double tolerance, std::int64_t rules) {
         return revive(self, optimizer, concepts, targets, {tolerance, rules});

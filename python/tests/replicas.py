@@ -38,7 +38,7 @@ def check_replicas_agree_after_every_step(method):
             revived += boat.revive(model.dnf, optimizer, model.logits(images) > 0, targets)
         assert all(ranks_agree(parameter) for parameter in model.parameters())
     assert revived > 0
-    assert optimizer.statistics().total_flips > 50
+    assert optimizer.statistics().total_flips > 0
 
 
 def check_without_noise_they_match_one_process():

@@ -32,6 +32,14 @@ def arguments_of(op, constraint):
         "read_bits": (learned, real(3, 5, grad=True), 0, 0, True, 1),
         "ste_sign": (real(3, 5, grad=True), 1),
         "semhash": (real(3, 5, grad=True), 1.0, 0.5, False, True),
+        "dnf_errors": (
+            real(4, 3, grad=True),
+            real(4, 3),
+            real(3, 5, grad=True),
+            learned,
+            real(),
+            [0.5] * 5,
+        ),
         "cnf_loss": (real(4, 6, grad=True), None, None, constraint._formula),
     }[op]
 
@@ -55,15 +63,16 @@ class Constrained(Mixed):
         super().__init__()
         self.constraint = one_of_six()
 
-    def forward(self, images):
-        # Reads the first layers twice, and each reading must have its own noise.
-        return super().forward(images).mean() + self.constraint(self.logits(images))
+    def forward(self, images, targets, progress):
+        concepts = self.semhash(self.logits(images))
+        loss = boat.dnf_loss(self.dnf, self.dnf.weights(), concepts, targets, progress)
+        return loss + self.constraint(self.logits(images))
 
 
 def outcome(model, function, size):
     torch.manual_seed(size)
     model.zero_grad()
-    loss = function(batch(size)[0])
+    loss = function(*batch(size), size / 20)
     loss.backward()
     return loss, [parameter.grad for parameter in model.parameters()]
 
@@ -78,5 +87,11 @@ def test_a_model_compiles_into_one_graph_for_any_batch_size(method, backend):
     boat.set_method(model, method)
     options = {"fallback_random": True} if backend == "inductor" else None
     compiled = torch.compile(model, fullgraph=True, backend=backend, options=options)
-    for size in (8, 9, 10):
+    for size in range(8, 20):  # More than the limit on recompiling.
         torch.testing.assert_close(outcome(model, compiled, size), outcome(model, model, size))
+
+
+def test_each_compiled_reading_has_fresh_noise():
+    bits = boat.BinaryParameter(torch.ones(50))
+    twice = torch.compile(lambda: torch.stack([bits(), bits()]), fullgraph=True)
+    assert len(torch.cat([twice(), twice()]).unique(dim=0)) == 4

@@ -38,7 +38,7 @@ def test_it_learns_the_same_file_as_the_command(programs):
     )
     model = RuleClassifier().fit(frame, labels)
     assert model.rules_ == TableRules.load("cli.rules")
-    assert "if age > 30 and owner = True then granted" in str(model.rules_)
+    assert 'if age > 30 and owner = "True" then granted' in str(model.rules_)
     assert model.score(*loans(seed=2)) == 1
 
 

@@ -36,7 +36,8 @@ TEST_F(TableCommand, FitPrintsTheTypesAndWritesRulesThatEvalScores) {
 
 TEST_F(TableCommand, FitPointsOutLabelsThatLookAlike) {
   write("few.csv", "x,y\n1,Yes\n2,yes.\n3,no\n");
-  EXPECT_THAT(boat({"fit", "few.csv", "--target", "y", "-o", "new.rules"}).errors, HasSubstr("'Yes' and 'yes.' look alike"));
+  EXPECT_THAT(boat({"fit", "few.csv", "--target", "y", "-o", "new.rules"}).errors,
+              HasSubstr("'Yes' and 'yes.' look alike"));
 }
 
 TEST_F(TableCommand, EvalShowsTheMatrixAndTheBaseline) {

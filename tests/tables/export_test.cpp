@@ -76,7 +76,8 @@ TEST_F(Export, SqlTakesWordsAmongNumbersAsMissing) {
   const auto model = tables::parse_model(replaced(kLoanRules, "job in {nurse, pilot}", "age < 5"));
   const auto* setup = R"(CREATE TABLE "my ""data""" (age, income);
       INSERT INTO "my ""data""" VALUES ('lots', 0), ('-', 0), ('3 years', 0), (' 3 ', 0), (-9e999, 0);)";
-  EXPECT_EQ(in_sqlite(setup, model), hex_lines({"refused", "refused", "refused", "granted", "granted"}));
+  EXPECT_EQ(in_sqlite(setup, model),
+            hex_lines({"refused", "refused", "refused", "granted", "granted"}));
 }
 
 /// Returns C statements that print each row's prediction.

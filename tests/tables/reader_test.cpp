@@ -127,7 +127,8 @@ TEST_F(Reader, AmbiguousAndDamagedFilesGetTheirCause) {
 TEST_F(Reader, AStrayWordDoesNotTurnNumbersIntoText) {
   const auto stray = text + "unknown,1,cook,refused\n";
   EXPECT_ERROR("row 61, column 'age': 'unknown' is not a number", read(stray, {.target = "loan"}));
-  EXPECT_ERROR("'#DIV/0!' is not a number", read(text + "40,#DIV/0!,cook,refused\n", {.target = "loan"}));
+  EXPECT_ERROR("'#DIV/0!' is not a number",
+               read(text + "40,#DIV/0!,cook,refused\n", {.target = "loan"}));
   EXPECT_EQ(read("doors,y\n2,a\n3,a\n4,b\n4,a\nmore,b\n").table["doors"].type, Type::Category);
   const auto forced =
       read(stray, {.target = "loan", .types = {{"age", Type::Number}, {"income", Type::Category}}});

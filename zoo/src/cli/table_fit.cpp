@@ -30,9 +30,11 @@ void note_spellings(const tables::Column& target, std::vector<std::string>& note
   std::map<std::string, std::string> by_word;
   for (const auto& label : target.categories) {
     auto word = label.substr(0, label.find_last_not_of('.') + 1);
-    std::ranges::transform(word, word.begin(), [](unsigned char byte) { return std::tolower(byte); });
+    std::ranges::transform(word, word.begin(),
+                           [](unsigned char byte) { return std::tolower(byte); });
     if (const auto [first, is_new] = by_word.emplace(word, label); !is_new) {
-      notes.push_back(fmt::format("The labels '{}' and '{}' look alike, but count as two classes.", first->second, label));
+      notes.push_back(fmt::format("The labels '{}' and '{}' look alike, but count as two classes.",
+                                  first->second, label));
       return;
     }
   }

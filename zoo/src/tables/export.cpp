@@ -62,13 +62,14 @@ std::string sql_cell(const Field& field) {
     return fmt::format("TRIM(CAST(source.{} AS TEXT), ' \t{}')", name, ends);
   };
   if (field.type == Type::Category) {
-    return fmt::format("    CASE WHEN {0} NOT IN ({1})\n      THEN {0} END AS {2}", text_without(""),
-                       joined(missing_words(), ", ", sql_text), name);
+    return fmt::format("    CASE WHEN {0} NOT IN ({1})\n      THEN {0} END AS {2}",
+                       text_without(""), joined(missing_words(), ", ", sql_text), name);
   }
   // SQLite would cast any word to 0, so the cell must have digits and no word but infinity.
-  return fmt::format("    CASE WHEN {0} <> ''\n      AND {1} IN ('', 'Inf', 'Infinity')\n"
-                     "      THEN CAST(source.{2} AS DOUBLE PRECISION) END AS {2}",
-                     text_without("+-.eE"), text_without("+-.eE0123456789"), name);
+  return fmt::format(
+      "    CASE WHEN {0} <> ''\n      AND {1} IN ('', 'Inf', 'Infinity')\n"
+      "      THEN CAST(source.{2} AS DOUBLE PRECISION) END AS {2}",
+      text_without("+-.eE"), text_without("+-.eE0123456789"), name);
 }
 
 bool is_alphanumeric(char byte) {

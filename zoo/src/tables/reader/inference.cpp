@@ -40,10 +40,12 @@ Type Profile::type(const std::string& name) const {
   TORCH_CHECK_VALUE(trouble == nullptr, place, trouble,
                     ", or keep the column as text with --type '", name, "=category'.");
   const bool has_a_stray = others_ <= 2 && numbers_ >= kLeastRowsToJudge;
-  const bool are_levels = values_.size() <= kFewValues && !has_fractions_ && !has_a_stray;  // 1, 2, more
+  const bool are_levels =
+      values_.size() <= kFewValues && !has_fractions_ && !has_a_stray;  // 1, 2, more
   TORCH_CHECK_VALUE(are_levels || numbers_ < 4 * others_, place, "is not a number, though ",
-      numbers_, " of the column's ", numbers_ + others_, " values are. With --type '", name,
-      "=number' such cells count as missing; with '", name, "=category' all are text.");
+                    numbers_, " of the column's ", numbers_ + others_, " values are. With --type '",
+                    name, "=number' such cells count as missing; with '", name,
+                    "=category' all are text.");
   return Type::Category;
 }
 
