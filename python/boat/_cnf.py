@@ -92,7 +92,8 @@ class CnfLoss(nn.Module):
     def _by_atom(self, name: str, tensor: Tensor) -> Tensor:
         if tensor.dim() < 2 or tensor.shape[1:].numel() != self._atoms:
             raise ValueError(
-                f"boat.CnfLoss: {name} must be [batch, {self._atoms}], with a column for each atom, got {list(tensor.shape)}"
+                f"boat.CnfLoss: {name} must be [batch, {self._atoms}], with a column for each "
+                f"atom, got {list(tensor.shape)}"
             )
         return tensor.flatten(1)
 
@@ -101,9 +102,8 @@ class CnfLoss(nn.Module):
         flat = _widened(self._by_atom("logits", logits))
         if self._choices == 1:
             return flat.sigmoid()
-        return (
-            flat.unflatten(1, (self._atoms // self._choices, self._choices)).softmax(2).flatten(1)
-        )
+        grouped: Tensor = flat.unflatten(1, (self._atoms // self._choices, self._choices))
+        return grouped.softmax(2).flatten(1)
 
     def forward(
         self, logits: Tensor, facts: Tensor | None = None, guards: Tensor | None = None

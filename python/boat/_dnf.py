@@ -92,7 +92,8 @@ class Dnf(nn.Module):
         """Maps concepts in [0, 1], [..., concepts], to how far each class fires, [..., classes]."""
         if concepts.dim() == 0 or concepts.shape[-1] != self.concepts:
             raise ValueError(
-                f"boat.Dnf: expected {self.concepts} concepts in the last dimension, got shape {list(concepts.shape)}"
+                f"boat.Dnf: expected {self.concepts} concepts in the last dimension, got shape "
+                f"{list(concepts.shape)}"
             )
         literals, selection = self.weights() if weights is None else weights
         firing = ops.conjunction(concepts.reshape(-1, self.concepts), literals.flatten(1))
@@ -132,7 +133,7 @@ def revive(
     and random numbers, so that their bits stay the same.
     """
     if not is_distributed():
-        return dnf._twin().revive(optimizer._native, concepts, targets, tolerance, rules)
+        return dnf._twin().revive(optimizer._core, concepts, targets, tolerance, rules)
     seeds = torch.randint(2**62, (1,), device="cpu")
     shared = [concepts.detach().cpu(), targets.cpu(), seeds]
     dist.broadcast_object_list(shared, group=group, group_src=0)
@@ -145,6 +146,6 @@ def revive(
     state = generator.get_state()
     generator.manual_seed(int(shared[2]))
     try:
-        return dnf._twin().revive(optimizer._native, shared[0], shared[1], tolerance, rules)
+        return dnf._twin().revive(optimizer._core, shared[0], shared[1], tolerance, rules)
     finally:
         generator.set_state(state)

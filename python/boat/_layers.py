@@ -109,7 +109,8 @@ class _BinaryConv(_BinaryLayer):
     ) -> None:
         if groups < 1 or in_channels % groups != 0 or out_channels % groups != 0:
             raise ValueError(
-                f"boat.{type(self).__name__}: groups must divide {in_channels} and {out_channels}, got {groups}"
+                f"boat.{type(self).__name__}: groups must divide {in_channels} and "
+                f"{out_channels}, got {groups}"
             )
         size = self._sides("kernel_size", kernel_size, least=1)
         super().__init__((out_channels, in_channels // groups, *size), affine, coding, temperature)
@@ -123,7 +124,8 @@ class _BinaryConv(_BinaryLayer):
         sides = tuple(given) if isinstance(given, Sequence) else (given,) * self._dimensions
         if isinstance(given, str) or len(sides) != self._dimensions or min(sides) < least:
             raise ValueError(
-                f"boat.{type(self).__name__}: {name} must be 1 or {self._dimensions} integers of at least {least}, got {given!r}"
+                f"boat.{type(self).__name__}: {name} must be 1 or {self._dimensions} integers of "
+                f"at least {least}, got {given!r}"
             )
         return sides
 

@@ -25,7 +25,7 @@ class FusedOptimizer(torch.optim.Optimizer):
     """What `Optimizer` and `Bop` share. A step raises a ValueError for a gradient that is not
     finite, after it has updated all other weights."""
 
-    _native: _native.Optimizer
+    _core: _native.Optimizer
 
     def __init__(self, params: ParamsT, defaults: dict[str, Any], names: dict[Tensor, str]) -> None:
         self._names = names
@@ -66,7 +66,7 @@ class FusedOptimizer(torch.optim.Optimizer):
                 f"temperatures of shape {list(tensor.shape)} were given without their bits"
             )
         options = [self._options(self.param_groups[number]) for number in members]
-        self._native = _native.Optimizer(mirror, list(members.values()), options)
+        self._core = _native.Optimizer(mirror, list(members.values()), options)
         self._slots = slots
         self._groups = list(members)
         self._watched = [
@@ -74,7 +74,7 @@ class FusedOptimizer(torch.optim.Optimizer):
         ]
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
-        if not hasattr(self, "_native"):
+        if not hasattr(self, "_core"):
             return super().add_param_group(param_group)
         saved = self.state_dict()
         super().add_param_group(param_group)
@@ -89,7 +89,7 @@ class FusedOptimizer(torch.optim.Optimizer):
     def step(self, closure: None = None) -> None: ...
     @overload
     def step(self, closure: Callable[[], float]) -> float: ...
-    @torch.compiler.disable  # type: ignore[untyped-decorator]
+    @torch.compiler.disable
     def step(self, closure: Callable[[], float] | None = None) -> float | None:
         """Updates every parameter that has a gradient."""
         with torch.enable_grad():
@@ -97,32 +97,33 @@ class FusedOptimizer(torch.optim.Optimizer):
         for owner, method, weight in self._watched:
             if owner.method != method or owner.weight is not weight:
                 raise ValueError(
-                    f"{owner} has a new method or tensor since the optimizer was made. Make the optimizer last, and change bits with set_bits."
+                    f"{owner} has a new method or tensor since the optimizer was made. Make the "
+                    "optimizer last, and change bits with set_bits."
                 )
-        self._native.step([self._options(self.param_groups[number]) for number in self._groups])
+        self._core.step([self._options(self.param_groups[number]) for number in self._groups])
         return loss
 
     def statistics(self) -> _native.Statistics:
         """Returns how training is going. On a GPU this waits for the last step."""
-        return self._native.statistics()
+        return self._core.statistics()
 
     def synchronize(self) -> None:
         """Waits for the steps queued on a GPU, and raises any error that they met."""
-        self._native.synchronize()
+        self._core.synchronize()
 
     def freeze(self, bits: Tensor, mask: Tensor) -> None:
         """Holds bits as they are where the Boolean `mask` is true, and frees the rest."""
-        self._native.freeze(bits, mask)
+        self._core.freeze(bits, mask)
 
     def forget(self, parameter: Tensor, mask: Tensor) -> None:
         """Zeroes the moving averages where `mask` is true. Call it after setting those weights."""
-        self._native.forget(parameter, mask)
+        self._core.forget(parameter, mask)
 
     @property  # type: ignore[override]
     def state(self) -> Mapping[Tensor, dict[str, Tensor]]:
         """Each parameter's entries, to read; docs/formats.md lists them."""
         by_name: dict[str, dict[str, Tensor]] = {}
-        for key, value in self._native.state_dict().items():
+        for key, value in self._core.state_dict().items():
             name, _, entry = key.rpartition(".")
             by_name.setdefault(name, {})[entry] = value
         return MappingProxyType(
@@ -135,7 +136,7 @@ class FusedOptimizer(torch.optim.Optimizer):
             raise AttributeError("use load_state_dict to replace the state")
 
     def state_dict(self) -> dict[str, Any]:
-        counts = self._native.state_dict()
+        counts = self._core.state_dict()
         return super().state_dict() | {"boat": {key: int(counts[key]) for key in _COUNTS}}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -163,14 +164,14 @@ class FusedOptimizer(torch.optim.Optimizer):
         }
         named = {
             key: value
-            for key, value in self._native.state_dict().items()
+            for key, value in self._core.state_dict().items()
             if key.rpartition(".")[0] not in saved
         }
         named |= {key: torch.tensor(state_dict["boat"][key]) for key in _COUNTS}
         named |= {
             f"{name}.{entry}": value for name in saved for entry, value in saved[name].items()
         }
-        self._native.load_state_dict(named)
+        self._core.load_state_dict(named)
 
     def __getstate__(self) -> dict[str, Any]:
         kept = {
@@ -300,7 +301,8 @@ class Bop(FusedOptimizer):
         owner = self._owners.get(tensor)
         if not tensor.is_floating_point() or (owner is not None and tensor is not owner.weight):
             raise ValueError(
-                f"boat.Bop: '{name}' must hold bits as floating-point numbers. For a whole model, use boat.Optimizer."
+                f"boat.Bop: '{name}' must hold bits as floating-point numbers. For a whole model, "
+                "use boat.Optimizer."
             )
         path = _binary_path(name)
         coding = self._coding if owner is None else owner.coding

@@ -15,7 +15,8 @@ from boat import _native
 
 if not hasattr(_native, "TableRules"):
     raise ImportError(
-        "boat was built without its table learner. Install the C++ libraries fmt and nlohmann_json, and build it again."
+        "boat was built without its table learner. Install the C++ libraries fmt and "
+        "nlohmann_json, and build it again."
     )
 
 from boat._columns import add_column, holds_numbers, text_of
