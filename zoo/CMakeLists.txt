@@ -55,7 +55,8 @@ target_link_libraries(boat_zoo_constraints PUBLIC boat_zoo_tasks PRIVATE fmt::fm
 add_subdirectory(src/tables)
 
 boat_add_zoo_library(table_reader tables/reader
-  dialect.cpp inference.cpp numerals.cpp parquet_source.cpp reader.cpp text_source.cpp)
+  dialect.cpp inference.cpp numerals.cpp parquet_source.cpp quotes.cpp reader.cpp
+  text_source.cpp)
 target_link_libraries(boat_zoo_table_reader
   PUBLIC boat_zoo_tables PRIVATE Arrow::arrow_shared Parquet::parquet_shared)
 
@@ -67,8 +68,8 @@ set_property(GLOBAL APPEND PROPERTY BOAT_LIBRARIES boat_zoo)
 
 add_executable(boat_cli
   src/cli/constraints.cpp src/cli/main.cpp src/cli/progress.cpp src/cli/report.cpp
-  src/cli/table_commands.cpp src/cli/table_fit.cpp src/cli/table_use.cpp src/cli/train.cpp
-  src/cli/use.cpp)
+  src/cli/table_commands.cpp src/cli/table_fit.cpp src/cli/table_notes.cpp src/cli/table_use.cpp
+  src/cli/train.cpp src/cli/use.cpp)
 boat_configure_with_torch(boat_cli)
 target_include_directories(boat_cli PRIVATE src)
 set_target_properties(boat_cli PROPERTIES OUTPUT_NAME boat)

@@ -1,6 +1,8 @@
 #include <boat/detail/files.h>
 
 #include <c10/util/Exception.h>
+#include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -36,8 +38,18 @@ PendingFile::PendingFile(fs::path file) : name_(std::move(file)) {
     target_ = fs::exists(status) ? fs::canonical(name_) : name_;
     temporary_ = fs::path(target_) += ".partial";
   }
-  stream_.reset(std::fopen((temporary_.empty() ? name_ : temporary_).c_str(), "wb"));
+  stream_.reset(std::fopen((temporary_.empty() ? name_ : temporary_).c_str(), "ab"));
   check(stream_ != nullptr);
+  if (temporary_.empty()) return;
+  // Another writer holds the lock, or had it and has since renamed the file.
+  const int descriptor = fileno(stream_.get());
+  const bool is_held = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  struct stat opened{};
+  struct stat named{};
+  TORCH_CHECK_VALUE(!is_held && fstat(descriptor, &opened) == 0 &&
+                        stat(temporary_.c_str(), &named) == 0 && opened.st_ino == named.st_ino,
+                    name_.string(), " is being written by another run");
+  check(opened.st_size == 0 || ftruncate(descriptor, 0) == 0);
   if (fs::is_regular_file(status)) fs::permissions(temporary_, status.permissions(), absent);
 }
 

@@ -16,8 +16,8 @@ from boat._layers import (
     Sign,
     ste_sign,
 )
-from boat._native import Cnf, CnfLiteral, RuleSet, Statistics
-from boat._optimizers import Bop, Optimizer
+from boat._native import Cnf, CnfLiteral, RuleSet
+from boat._optimizers import Bop, Optimizer, Statistics
 from boat._parameter import BinaryParameter, Coding, Method, set_method
 
 __all__ = [

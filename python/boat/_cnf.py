@@ -3,7 +3,7 @@
 import itertools
 import weakref
 from enum import IntEnum
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
@@ -16,6 +16,15 @@ class CnfForm(IntEnum):
 
     PER_SAMPLE = 0
     PUBLISHED = 1
+
+
+class Violation(NamedTuple):
+    """A clause that a sample breaks."""
+
+    sample: int
+    clause: int
+    description: str
+    contradiction: bool  # The evidence alone breaks it, so no output can mend it.
 
 
 # An op takes only tensors and numbers, so it gets its formula by number.
@@ -130,9 +139,9 @@ class CnfLoss(nn.Module):
 
     def violations(
         self, probabilities: Tensor, facts: Tensor | None = None, guards: Tensor | None = None
-    ) -> list[_native.Violation]:
+    ) -> list[Violation]:
         """Lists those clauses, by sample and then by clause."""
-        return self._native.violations(probabilities, facts, guards)
+        return [Violation(*it) for it in self._native.violations(probabilities, facts, guards)]
 
     def __getstate__(self) -> dict[str, Any]:
         state: dict[str, Any] = super().__getstate__()

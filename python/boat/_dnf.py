@@ -132,6 +132,8 @@ def revive(
     Under `torch.distributed`, every rank of `group` must call it. All use the first rank's rows
     and random numbers, so that their bits stay the same.
     """
+    if any(tensor not in optimizer._slots for tensor in dnf.parameters()):
+        raise ValueError("boat.revive: the optimizer must step the layer's bits and temperatures")
     if not is_distributed():
         return dnf._twin().revive(optimizer._core, concepts, targets, tolerance, rules)
     seeds = torch.randint(2**62, (1,), device="cpu")

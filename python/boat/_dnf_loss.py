@@ -66,6 +66,8 @@ def dnf_loss(
         progress: The share of training done, in [0, 1].
         soft_concepts: For the ranking: the sigmoids of the logits behind `concepts`.
     """
+    if concepts.dim() != 2 or concepts.shape[0] == 0:
+        raise ValueError(f"boat.dnf_loss: concepts must be [batch, {dnf.concepts}] and not empty")
     outputs: Tensor = dnf(concepts, weights)
     wanted = targets.to(outputs.dtype)
     # As a tensor, it can change without torch.compile starting again.

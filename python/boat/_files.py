@@ -13,6 +13,9 @@ from boat._parameter import BinaryParameter
 
 
 def _mirror(model: nn.Module) -> _native.Mirror:
+    model = getattr(model, "_orig_mod", model)  # What torch.compile wraps.
+    if isinstance(model, nn.parallel.DistributedDataParallel):
+        model = model.module
     mirror = _native.Mirror()
     for path, module in model.named_modules(remove_duplicate=False):
         if isinstance(module, BinaryParameter):

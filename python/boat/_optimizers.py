@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from types import MappingProxyType
-from typing import Any, overload
+from typing import Any, NamedTuple, overload
 
 import torch
 from torch import Tensor, nn
@@ -19,6 +19,19 @@ _OTHER_SPELLINGS = {
     "epsilon": "eps",
     "rate": "lr",
 }
+
+
+class Statistics(NamedTuple):
+    """How training is going."""
+
+    steps: int
+    bits: int
+    flips: int  # In the last step.
+    flip_ratio: float
+    total_flips: int
+    non_finite: int  # Gradients that the last step skipped.
+    mean_temperature: float
+    thresholds: dict[str, float]  # Those that Bop last used, by name.
 
 
 class FusedOptimizer(torch.optim.Optimizer):
@@ -44,33 +57,57 @@ class FusedOptimizer(torch.optim.Optimizer):
     def _parameters(self) -> Iterator[Tensor]:
         return (tensor for group in self.param_groups for tensor in group["params"])
 
-    def _build(self) -> None:
-        owners = find_owners()
-        self._owners = {tensor: owners[tensor] for tensor in self._parameters() if tensor in owners}
-        mirror = _native.Mirror()
-        slots: dict[Tensor, str] = {}
-        members: dict[int, list[Tensor]] = {}
+    def _unique_names(self) -> dict[Tensor, str]:
+        """Returns the user's names, for messages, unless some repeat."""
+        places, given = {}, dict(self._names)
         for number, group in enumerate(self.param_groups):
+            given.update(zip(group["params"], group.get("param_names", ()), strict=False))
+            for place, tensor in enumerate(group["params"]):
+                places[tensor] = f"group{number}.tensor{place}"
+        return places | given if len(set(given.values())) == len(given) else places
+
+    def _check_groups(self) -> None:
+        rates = {}
+        for group in self.param_groups:
             for key in group.keys() & _OTHER_SPELLINGS.keys() - self.defaults.keys():
                 raise ValueError(
                     f"in a parameter group, '{key}' is called '{_OTHER_SPELLINGS[key]}'"
                 )
-            self._names.update(zip(group["params"], group.get("param_names", ()), strict=False))
-            for place, tensor in enumerate(group["params"]):
-                name = self._names.get(tensor, f"group{number}.tensor{place}")
-                if tensor not in slots and (added := self._add(mirror, tensor, name)):
+            rates |= dict.fromkeys(group["params"], group.get("temperature_lr"))
+        for tensor, owner in self._owners.items():
+            if not isinstance(owner.weight, nn.Parameter):
+                raise ValueError(f"{owner} is pruned or parametrized, so its weights are not bits")
+            if rates.get(owner.weight, rates[tensor]) != rates[tensor]:
+                raise ValueError("temperatures follow their bits: set temperature_lr in that group")
+
+    def _build(self) -> None:
+        owners = find_owners()
+        self._owners = {tensor: owners[tensor] for tensor in self._parameters() if tensor in owners}
+        self._check_groups()
+        names = self._unique_names()
+        mirror = _native.Mirror()
+        slots: dict[Tensor, str] = {}
+        members: dict[int, list[Tensor]] = {}
+        for number, group in enumerate(self.param_groups):
+            for tensor in group["params"]:
+                if tensor not in slots and (added := self._add(mirror, tensor, names[tensor])):
                     slots |= added
                     members.setdefault(number, []).append(tensor)
         for tensor in self._owners.keys() - slots.keys():
             raise ValueError(
-                f"temperatures of shape {list(tensor.shape)} were given without their bits"
+                f"'{names[tensor]}' holds temperatures, which were given without their bits. To "
+                "tie weights, share the whole BinaryParameter."
             )
         options = [self._options(self.param_groups[number]) for number in members]
         self._core = _native.Optimizer(mirror, list(members.values()), options)
         self._slots = slots
         self._groups = list(members)
-        self._watched = [
-            (owner, owner.method, owner.weight) for owner in set(self._owners.values())
+        self._built_for = self._identities()
+
+    def _identities(self) -> list[object]:
+        return [
+            *([id(tensor) for tensor in group["params"]] for group in self.param_groups),
+            *((it.method, id(it.weight), id(it.temperature)) for it in self._owners.values()),
         ]
 
     def add_param_group(self, param_group: dict[str, Any]) -> None:
@@ -80,10 +117,12 @@ class FusedOptimizer(torch.optim.Optimizer):
         super().add_param_group(param_group)
         try:
             self._build()
-        except (TypeError, ValueError):
+        except Exception:
             self.param_groups.pop()
+            self._build()
             raise
-        self._load(saved)
+        finally:
+            self._load(saved)
 
     @overload
     def step(self, closure: None = None) -> None: ...
@@ -94,18 +133,17 @@ class FusedOptimizer(torch.optim.Optimizer):
         """Updates every parameter that has a gradient."""
         with torch.enable_grad():
             loss = None if closure is None else closure()
-        for owner, method, weight in self._watched:
-            if owner.method != method or owner.weight is not weight:
-                raise ValueError(
-                    f"{owner} has a new method or tensor since the optimizer was made. Make the "
-                    "optimizer last, and change bits with set_bits."
-                )
+        if self._identities() != self._built_for:
+            raise ValueError(
+                "a group or a BinaryParameter has a new method or tensor. Make the optimizer "
+                "last, or use add_param_group and set_bits."
+            )
         self._core.step([self._options(self.param_groups[number]) for number in self._groups])
         return loss
 
-    def statistics(self) -> _native.Statistics:
+    def statistics(self) -> Statistics:
         """Returns how training is going. On a GPU this waits for the last step."""
-        return self._core.statistics()
+        return Statistics(*self._core.statistics())
 
     def synchronize(self) -> None:
         """Waits for the steps queued on a GPU, and raises any error that they met."""
@@ -131,17 +169,20 @@ class FusedOptimizer(torch.optim.Optimizer):
         )
 
     @state.setter
-    def state(self, empty: object) -> None:
-        if empty:
+    def state(self, _: object) -> None:
+        if hasattr(self, "_core"):  # Before that, it is PyTorch's constructor.
             raise AttributeError("use load_state_dict to replace the state")
 
     def state_dict(self) -> dict[str, Any]:
         counts = self._core.state_dict()
-        return super().state_dict() | {"boat": {key: int(counts[key]) for key in _COUNTS}}
+        state = super().state_dict()
+        # In a group, as tools that rewrite a state keep only PyTorch's two keys.
+        state["param_groups"][0]["boat"] = {key: int(counts[key]) for key in _COUNTS}
+        return state
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Replaces all state and options or, if they do not fit, none."""
-        if "boat" not in state_dict:
+        if "boat" not in state_dict["param_groups"][0]:
             raise ValueError("this is not the state of a BOAT optimizer")
         own, theirs = (
             [
@@ -155,6 +196,7 @@ class FusedOptimizer(torch.optim.Optimizer):
         self._load(state_dict)
         # Only the groups: PyTorch would cast the float32 averages to their parameters' types.
         super().load_state_dict(state_dict | {"state": {}})
+        del self.param_groups[0]["boat"]
 
     def _load(self, state_dict: dict[str, Any]) -> None:
         numbers = (number for group in state_dict["param_groups"] for number in group["params"])
@@ -167,7 +209,7 @@ class FusedOptimizer(torch.optim.Optimizer):
             for key, value in self._core.state_dict().items()
             if key.rpartition(".")[0] not in saved
         }
-        named |= {key: torch.tensor(state_dict["boat"][key]) for key in _COUNTS}
+        named |= {key: torch.tensor(state_dict["param_groups"][0]["boat"][key]) for key in _COUNTS}
         named |= {
             f"{name}.{entry}": value for name in saved for entry, value in saved[name].items()
         }
@@ -187,14 +229,6 @@ class FusedOptimizer(torch.optim.Optimizer):
         if saved is not None:  # PyTorch's load_state_dict calls this too.
             self._build()
             self._load(saved)
-
-
-def _binary_path(name: str) -> str:
-    return "" if name == "weight" else name.removesuffix(".weight")
-
-
-def _joined(path: str, name: str) -> str:
-    return f"{path}.{name}" if path else name
 
 
 class Optimizer(FusedOptimizer):
@@ -251,20 +285,20 @@ class Optimizer(FusedOptimizer):
 
     def _add(self, mirror: _native.Mirror, tensor: Tensor, name: str) -> dict[Tensor, str]:
         owner = self._owners.get(tensor)
-        if owner is None:
+        if owner is None or (tensor is not owner.weight and tensor is not owner.temperature):
             mirror.add_tensor(name, tensor, True)
             return {tensor: name}
         if tensor is owner.temperature and (
             owner.weight in self._owners or owner.weight.requires_grad
         ):
             return {}
-        path = _binary_path(name)
+        path = name.removesuffix(".weight")
         temperature = owner.temperature if owner.temperature in self._owners else None
         mirror.add_bits(
             path, _native.Bits.sharing(owner.weight, temperature, owner.method, owner.coding)
         )
-        added: dict[Tensor, str] = {owner.weight: _joined(path, "weight")}
-        return added if temperature is None else added | {temperature: _joined(path, "temperature")}
+        added: dict[Tensor, str] = {owner.weight: f"{path}.weight"}
+        return added if temperature is None else added | {temperature: f"{path}.temperature"}
 
 
 class Bop(FusedOptimizer):
@@ -304,7 +338,7 @@ class Bop(FusedOptimizer):
                 f"boat.Bop: '{name}' must hold bits as floating-point numbers. For a whole model, "
                 "use boat.Optimizer."
             )
-        path = _binary_path(name)
+        path = name.removesuffix(".weight")
         coding = self._coding if owner is None else owner.coding
         mirror.add_bits(path, _native.Bits.sharing(tensor, None, Method.BOAT, coding))
-        return {tensor: _joined(path, "weight")}
+        return {tensor: f"{path}.weight"}

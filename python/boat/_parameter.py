@@ -1,10 +1,12 @@
 """Learnable bits."""
 
+import warnings
 import weakref
 from collections.abc import Callable
 from enum import IntEnum
 from typing import Any, Self
 
+import torch
 import torch.distributed as dist
 from torch import Tensor, nn
 
@@ -52,7 +54,7 @@ class BinaryParameter(nn.Module):
         self.coding = Coding(coding)
         self._method = Method.BOAT
         first = _native.Bits(bits, temperature, coding)
-        self.weight = nn.Parameter(first.weight)
+        self.weight = nn.Parameter(first.weight.detach().to(torch.get_default_dtype()))
         self.register_parameter(
             "temperature", None if first.temperature is None else nn.Parameter(first.temperature)
         )
@@ -82,6 +84,16 @@ class BinaryParameter(nn.Module):
     def set_bits(self, values: Tensor, mask: Tensor | None = None) -> None:
         """Overwrites the bits, or those where the Boolean `mask` is true."""
         self._twin().set_bits(values, mask)
+
+    def train(self, mode: bool = True) -> Self:
+        if not mode and type(self.weight) is nn.Parameter and not self.weight.is_meta:
+            try:
+                self._twin().check_state(str(self), self.weight, self.temperature)
+            except ValueError as error:
+                warnings.warn(
+                    f"{error}. Did another optimizer or an average change them?", stacklevel=2
+                )
+        return super().train(mode)
 
     def extra_repr(self) -> str:
         noise = ", no noise" if self.temperature is None else ""
@@ -123,12 +135,7 @@ _alive: weakref.WeakSet[BinaryParameter] = weakref.WeakSet()
 
 def find_owners() -> dict[Tensor, BinaryParameter]:
     """Returns the module behind each weight and temperature, as optimizers get bare tensors."""
-    return {
-        tensor: owner
-        for owner in list(_alive)
-        for tensor in (owner.weight, owner.temperature)
-        if tensor is not None
-    }
+    return {tensor: owner for owner in list(_alive) for tensor in owner.parameters()}
 
 
 def set_method(model: nn.Module, method: Method) -> None:

@@ -1,5 +1,6 @@
 """The learner of `boat fit` as a scikit-learn classifier."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
 
@@ -48,7 +49,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         cost: float = 1.0,
         effort: float = 1.0,
         class_weight: Literal["balanced"] | Mapping[Any, float] | None = None,
-        categorical: Sequence[str] = (),
+        categorical: Sequence[str] | None = None,
         start: TableRules | None = None,
         random_state: int | np.random.RandomState | None = 1,
     ) -> None:
@@ -70,10 +71,10 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError("Input y contains NaN. Leave out the rows without a label.")
         check_classification_targets(labels)
         self.classes_, codes = np.unique(labels, return_inverse=True)
-        if unknown := set(self.categorical) - set(frame):
+        if unknown := set(self.categorical or ()) - set(frame):
             raise ValueError(f"categorical names columns that X lacks: {unknown}")
 
-        is_number = dict.fromkeys(self.categorical, False)
+        is_number = dict.fromkeys(self.categorical or (), False)
         target = str(getattr(y, "name", None) or "class")
         if self.start is not None:
             is_number |= self.start.used_columns
@@ -89,8 +90,10 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 is_number[name] if name in is_number else holds_numbers(name, column),
             )
         table.add_categories(target, self._class_names(), codes)
+        if not isinstance(self.max_conditions, int | np.integer | None):
+            raise TypeError(f"max_conditions must be an integer, got {self.max_conditions!r}")
         seed = self.random_state
-        if not isinstance(seed, int):
+        if not isinstance(seed, int) or not 0 <= seed < 2**32:
             seed = int(check_random_state(seed).randint(2**31))
         self.rules_ = table.fit(
             target,
@@ -121,9 +124,14 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         frame = self._frame(X, reset=False)
         table = _native.Table()
         table.add_numbers("", np.zeros(len(frame)))  # The rules may use no column.
+        strange = {}
         for name, is_number in self.rules_.used_columns.items():
-            if name in frame:
-                add_column(table, name, frame[name], is_number)
+            if name not in frame:
+                raise ValueError(f"the rules use the column '{name}', which X lacks")
+            strange[name] = add_column(table, name, frame[name], is_number)
+        strange |= table.count_unseen(self.rules_)
+        if counts := {name: count for name, count in strange.items() if count > 0}:
+            warnings.warn(f"unseen categories, or words among numbers: {counts}", stacklevel=3)
         labels, rules = table.decide(self.rules_)
         return labels, rules
 

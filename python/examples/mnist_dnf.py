@@ -101,7 +101,7 @@ def train(model: NeuralDnf, images: Tensor, labels: Tensor, options: argparse.Na
                 state | {"optimizer": optimizer.state_dict(), "schedule": schedule.state_dict()},
                 checkpoint,
             )
-            print(f"epoch {epoch + 1}: {optimizer.statistics()}")
+            print(f"epoch {epoch + 1}: {optimizer.statistics().total_flips} flips so far")
 
 
 def main() -> None:

@@ -132,11 +132,6 @@ auto with_evidence(Result (CnfLossImpl::*method)(const at::Tensor&, const module
 void bind_cnf(py::module_& module) {
   bind_literal(module);
   bind_formula(module);
-  py::class_<modules::Violation>(module, "Violation")
-      .def_readonly("sample", &modules::Violation::sample)
-      .def_readonly("clause", &modules::Violation::clause)
-      .def_readonly("description", &modules::Violation::description)
-      .def_readonly("contradiction", &modules::Violation::contradiction);
   py::class_<CnfLossImpl, std::shared_ptr<CnfLossImpl>>(module, "CnfLoss")
       .def(
           py::init([](const Cnf& cnf, std::int64_t choices, std::optional<double> bound, int form) {
@@ -147,7 +142,15 @@ void bind_cnf(py::module_& module) {
       .def_property_readonly("bound", [](const CnfLossImpl& self) { return self.options().bound; })
       .def("with_gradient", with_evidence(&CnfLossImpl::with_gradient))
       .def("count_violations", with_evidence(&CnfLossImpl::count_violations))
-      .def("violations", with_evidence(&CnfLossImpl::violations));
+      .def("violations", [](const CnfLossImpl& self, const at::Tensor& probabilities,
+                            const OptionalTensor& facts, const OptionalTensor& guards) {
+        py::list found;
+        for (const auto& it :
+             with_evidence (&CnfLossImpl::violations)(self, probabilities, facts, guards)) {
+          found.append(py::make_tuple(it.sample, it.clause, it.description, it.contradiction));
+        }
+        return found;
+      });
 }
 
 }  // namespace boat::python

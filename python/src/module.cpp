@@ -17,4 +17,12 @@ PYBIND11_MODULE(_native, module) {
 #ifdef BOAT_WITH_TABLES
   bind_tables(module);
 #endif
+  // Pickle's protocols 0 and 1 would abort the process; what protocol 2 gives suits them too.
+  for (const auto [name, item] : py::dict(module.attr("__dict__"))) {
+    if (!py::isinstance<py::type>(item)) continue;
+    const auto reduce = [](const py::object& self, int /*protocol*/) {
+      return py::module_::import("builtins").attr("object").attr("__reduce_ex__")(self, 2);
+    };
+    item.attr("__reduce_ex__") = py::cpp_function(reduce, py::is_method(item));
+  }
 }

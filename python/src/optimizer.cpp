@@ -51,28 +51,18 @@ void step(Optimizer& optimizer, const std::vector<py::dict>& options) {
 }  // namespace
 
 void bind_optimizer(py::module_& module) {
-  py::class_<Statistics>(module, "Statistics")
-      .def_readonly("steps", &Statistics::steps)
-      .def_readonly("bits", &Statistics::bits)
-      .def_readonly("flips", &Statistics::flips)
-      .def_readonly("flip_ratio", &Statistics::flip_ratio)
-      .def_readonly("total_flips", &Statistics::total_flips)
-      .def_readonly("non_finite", &Statistics::non_finite)
-      .def_readonly("mean_temperature", &Statistics::mean_temperature)
-      .def_readonly("thresholds", &Statistics::thresholds)
-      .def("__repr__", [](const Statistics& self) {
-        return c10::str("Statistics(steps=", self.steps, ", bits=", self.bits,
-                        ", flips=", self.flips, ", total_flips=", self.total_flips,
-                        ", mean_temperature=", self.mean_temperature, ")");
-      });
-
   py::class_<Optimizer>(module, "Optimizer")
       .def(py::init(&make))
       .def("step", torch::wrap_pybind_function(step))
       .def("synchronize", &Optimizer::synchronize)
       .def("forget", &Optimizer::forget)
       .def("freeze", &Optimizer::freeze)
-      .def("statistics", &Optimizer::statistics)
+      .def("statistics",
+           [](const Optimizer& self) {
+             const auto it = self.statistics();
+             return py::make_tuple(it.steps, it.bits, it.flips, it.flip_ratio, it.total_flips,
+                                   it.non_finite, it.mean_temperature, it.thresholds);
+           })
       .def("state_dict", &Optimizer::state_dict)
       .def("load_state_dict", &Optimizer::load_state_dict);
 }

@@ -39,7 +39,7 @@ Model fit(const Table& table, const std::string& target, std::optional<std::int6
 }
 
 /// Returns each row's class and rule, [2, rows], with -1 for no rule.
-py::array_t<std::int64_t> decide(const Model& model, const Table& table) {
+py::array_t<std::int64_t> decide(const Table& table, const Model& model) {
   const auto decisions = model.predict(table);
   py::array_t<std::int64_t> result({py::ssize_t{2}, std::ssize(decisions)});
   for (py::ssize_t row = 0; row < std::ssize(decisions); ++row) {
@@ -48,6 +48,16 @@ py::array_t<std::int64_t> decide(const Model& model, const Table& table) {
         decisions[row].rule ? static_cast<std::int64_t>(*decisions[row].rule) : -1;
   }
   return result;
+}
+
+std::map<std::string, std::int64_t> count_unseen(const Table& table, const Model& model) {
+  std::map<std::string, std::int64_t> counts;
+  for (const auto index : model.used_fields()) {
+    const auto& field = model.fields[index];
+    if (field.type == tables::Type::Category)
+      counts[field.name] = std::ranges::count(values_of(field, table), tables::kUnseen);
+  }
+  return counts;
 }
 
 std::map<std::string, bool> used_columns(const Model& model) {
@@ -70,7 +80,8 @@ void bind_tables(py::module_& module) {
            })
       .def("add_categories", add_categories)
       .def("fit", fit)
-      .def("decide", [](const Table& self, const Model& model) { return decide(model, self); });
+      .def("count_unseen", count_unseen)
+      .def("decide", decide);
 
   const auto text = [](const Model& self) { return to_text(self); };
   const auto parse = [](const std::string& file_text) { return tables::parse_model(file_text); };

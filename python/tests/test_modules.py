@@ -31,6 +31,9 @@ def test_a_state_with_other_values_than_bits_is_refused():
     with pytest.raises(RuntimeError, match="0 or 1"):
         parameter.load_state_dict({"weight": torch.tensor([1, 0.5])})
     assert not parameter.bits().any()
+    parameter.weight.data += 0.1
+    with pytest.warns(UserWarning, match="another optimizer"):
+        parameter.eval()
 
 
 @pytest.mark.parametrize("dimensions", [1, 2, 3])
@@ -55,7 +58,7 @@ def test_rules_go_into_a_layer_and_come_out_again():
     assert rules.explain(ROWS[4]).rule == 0
     rules.save("bats.rules")
     assert str(boat.RuleSet.load("bats.rules")) == RULES
-    assert pickle.loads(pickle.dumps(rules)) == rules
+    assert pickle.loads(pickle.dumps(rules, protocol=0)) == rules
 
 
 def test_the_search_mends_rules():

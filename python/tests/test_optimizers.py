@@ -4,6 +4,8 @@ import pickle
 import pytest
 import torch
 from models import Mixed, assert_same, batch, quick, train
+from torch.distributed.checkpoint.state_dict import get_state_dict, set_state_dict
+from torch.nn.utils import prune
 
 import boat
 
@@ -19,6 +21,38 @@ def test_a_model_its_parameters_and_groups_all_train_alike():
     assert "dnf.literals.weight" in optimizer.statistics().thresholds
     for model, params in zip(models, given, strict=True):
         assert_same(train(model, quick(params)), first)
+
+
+def test_names_may_repeat_between_groups():
+    model = Mixed()
+    expected = copy.deepcopy(model)
+    groups = [{"params": part.named_parameters()} for part in (model.conv, model.linear, model.dnf)]
+    assert_same(train(model, quick(groups)), train(expected, quick(expected)))
+
+
+def test_pytorchs_distributed_checkpoints_keep_the_state():
+    model, loaded = Mixed(), Mixed()
+    optimizer, its_optimizer = quick(model), quick(loaded)
+    train(model, optimizer)
+    weights, state = copy.deepcopy(get_state_dict(model, optimizer))
+    set_state_dict(loaded, its_optimizer, model_state_dict=weights, optim_state_dict=state)
+    assert_same(train(loaded, its_optimizer), train(model, optimizer))
+
+
+def test_changes_that_would_be_lost_are_refused():
+    model = Mixed()
+    optimizer = quick(model.dnf)
+    with pytest.raises(AttributeError, match="load_state_dict"):
+        optimizer.state = {}
+    optimizer.param_groups[0]["params"].append(model.conv.gain)
+    with pytest.raises(ValueError, match="add_param_group"):
+        optimizer.step()
+    bits, temperature = model.linear.kernel.parameters()
+    with pytest.raises(ValueError, match="follow their bits"):
+        quick([{"params": bits}, {"params": temperature, "temperature_lr": 0}])
+    prune.random_unstructured(model.conv.kernel, "weight", 0.5)
+    with pytest.raises(ValueError, match="pruned"):
+        quick(model)
 
 
 def test_continuous_parameters_follow_adamw_under_a_scheduler():
@@ -78,7 +112,7 @@ def test_a_state_that_does_not_fit_changes_nothing():
     layer = boat.BinaryLinear(3, 2)
     optimizer = boat.Optimizer(layer, lr=0.5)
     newer = optimizer.state_dict()
-    newer["boat"]["format_version"] = 99
+    newer["param_groups"][0]["boat"]["format_version"] = 99
     for state, cause in [
         (boat.Optimizer(boat.BinaryLinear(4, 2)).state_dict(), "shape"),
         (boat.Optimizer(Mixed()).state_dict(), "other parameter groups"),

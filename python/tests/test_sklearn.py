@@ -1,3 +1,4 @@
+import io
 import sqlite3
 import subprocess
 
@@ -32,14 +33,17 @@ def test_it_passes_check_estimator():
 
 def test_it_learns_the_same_file_as_the_command(programs):
     frame, labels = loans()
-    frame.assign(loan=labels).to_csv("loans.csv", index=False)
+    frame.assign(owner=1 * frame.owner, loan=labels).to_csv("loans.csv", index=False)
     subprocess.run(
         [programs / "boat", "fit", "loans.csv", "--target", "loan", "-o", "cli.rules"], check=True
     )
     model = RuleClassifier().fit(frame, labels)
     assert model.rules_ == TableRules.load("cli.rules")
-    assert 'if age > 30 and owner = "True" then granted' in str(model.rules_)
+    assert "if age > 30 and owner > 0 then granted" in str(model.rules_)
     assert model.score(*loans(seed=2)) == 1
+    frame.to_csv("new.csv", index=False)
+    answers = subprocess.check_output([programs / "boat", "predict", "cli.rules", "new.csv"])
+    assert pd.read_csv(io.BytesIO(answers)).prediction.tolist() == labels.tolist()
 
 
 def test_a_frames_types_do_not_change_the_rules():
@@ -53,9 +57,16 @@ def test_a_frames_types_do_not_change_the_rules():
         frame.convert_dtypes(),
         frame.astype({"job": "category"}),
         frame.astype(object),
+        frame.astype({"owner": int}),
         as_text,
     ]:
         assert RuleClassifier().fit(other, labels).rules_ == expected
+
+
+def test_a_placeholder_does_not_turn_numbers_into_categories():
+    frame, labels = loans()
+    with pytest.raises(ValueError, match=r"'age' has \['-'\]"):
+        RuleClassifier().fit(frame.astype(object).replace(20, "-"), labels)
 
 
 def test_it_works_in_a_pipeline_under_a_grid_search():
@@ -81,10 +92,11 @@ def test_edited_rules_take_effect_and_match_their_sql():
     model = RuleClassifier().fit(frame, labels)
     model.rules_ = TableRules(str(model.rules_) + "lock if job != cook and age < 20 then granted")
     new = pd.DataFrame({"age": [19, 19, np.nan], "job": ["spy", None, "cook"], "owner": True})
-    assert model.predict(new).tolist() == ["granted", "refused", "refused"]
-    assert model.apply(new).tolist() == [2, -1, -1]
+    with pytest.warns(UserWarning, match="unseen.*'job': 1"):
+        assert model.predict(new).tolist() == ["granted", "refused", "refused"]
+        assert model.apply(new).tolist() == [2, -1, -1]
     with sqlite3.connect(":memory:") as database:
-        new.astype({"owner": str}).to_sql("data", database)
+        new.to_sql("data", database)
         assert pd.read_sql(model.rules_.to_sql(), database).prediction.tolist() == [
             "granted",
             "refused",

@@ -34,10 +34,29 @@ TEST_F(TableCommand, FitPrintsTheTypesAndWritesRulesThatEvalScores) {
   EXPECT_EQ(json["conditions"], 5);
 }
 
-TEST_F(TableCommand, FitPointsOutLabelsThatLookAlike) {
-  write("few.csv", "x,y\n1,Yes\n2,yes.\n3,no\n");
-  EXPECT_THAT(boat({"fit", "few.csv", "--target", "y", "-o", "new.rules"}).errors,
-              HasSubstr("'Yes' and 'yes.' look alike"));
+TEST_F(TableCommand, FitPointsOutWhatMayBeAMistake) {
+  std::string rows = "day,y\n";
+  for (int pair = 0; pair < 10; ++pair) rows += "2024-01-05,Yes\n2024-01-06,yes.\n";
+  write("odd.csv", rows + ",20\n");
+  EXPECT_THAT(boat({"fit", "odd.csv", "--target", "y", "-o", "new.rules"}).errors,
+              AllOf(HasSubstr("'Yes' and 'yes.' look alike"), HasSubstr("holds totals"),
+                    HasSubstr("dates in 'day'")));
+  write("my.rules",
+        kLoanRules + std::string("lock if true then refused\nlock if age > 60 then granted"));
+  EXPECT_THAT(
+      boat({"fit", "loans.csv", "--target", "loan", "--start", "my.rules", "-o", "new.rules"})
+          .errors,
+      HasSubstr("a preferred class wins over the locked rule 2"));
+}
+
+TEST_F(TableCommand, TwoRunsCannotWriteOneFile) {
+  write("out.partial", "left by a run that was killed");
+  detail::PendingFile first(folder / "out");
+  first.write("first");
+  EXPECT_THAT(boat({"export", "my.rules", "--to", "c", "-o", "out"}).errors,
+              HasSubstr("another run"));
+  first.commit();
+  EXPECT_EQ(detail::read_file(folder / "out"), "first");
 }
 
 TEST_F(TableCommand, EvalShowsTheMatrixAndTheBaseline) {

@@ -111,6 +111,26 @@ TEST(Fit, StartsFromAUsersRulesAndKeepsTheLockedOnes) {
                fit(loans(100), "loan", {.max_conditions = 1, .start = start}));
 }
 
+TEST(Fit, NoNewRuleOverridesALockedOne) {
+  const auto start = tables::parse_model(kLoanRules + std::string("lock if age > 60 then refused"));
+  const Table pilots{
+      {numbers("age", {60, 61}), numbers("income", {0, 0}), categories("job", {"pilot", "pilot"})}};
+  EXPECT_EQ(predictions(fit(loans(1500), "loan", {.start = start}), pilots),
+            (Words{"granted", "refused"}));
+}
+
+TEST(Fit, FindsTheRarerOfManyCategoriesThatMatter) {
+  Words stores;
+  Words labels;
+  for (int store = 0; store < 400; ++store) {
+    stores.insert(stores.end(), store < 5 ? 11 : 12, c10::str('s', store));
+    labels.resize(stores.size(), store < 5 ? "bad" : "good");
+  }
+  const Table table{{categories("store", stores), categories("y", labels)}};
+  EXPECT_THAT(rule_lines(fit(table, "y")),
+              testing::ElementsAre("if store in {s0, s1, s2, s3, s4} then bad"));
+}
+
 TEST(Fit, DependsOnlyOnTheSeedAndLeavesTheGeneratorAlone) {
   auto table = loans(400);
   for (std::size_t row = 0; row < 400; row += 5) table.columns.back().values[row] = 0;

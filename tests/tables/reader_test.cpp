@@ -124,12 +124,31 @@ TEST_F(Reader, AmbiguousAndDamagedFilesGetTheirCause) {
   EXPECT_ERROR("'loan'", read(text, {.target = "Loan"}));
 }
 
+TEST_F(Reader, AnotherColumnCannotMakeANumberAThousandTimesLarger) {
+  EXPECT_ERROR("--decimal-mark", read("x,tags,y\n1.234,\"1,2\",a\n"));
+  EXPECT_ERROR("--decimal-mark", read("x;day;y\n1.234;01.03;a\n"));
+  EXPECT_ERROR("--decimal-mark", read("x\ty\n950\ta\n1.234\tb\n"));
+  EXPECT_THAT(read("x,tags,y\n1.234,\"1,2\",a\n0.5,1,b\n").table["x"].values,
+              ElementsAre(1.234, 0.5));
+  EXPECT_THAT(read("x;z;y\n1.234;0,5;a\n").table["x"].values, ElementsAre(1234));
+}
+
+TEST_F(Reader, AStrayQuoteSwallowsNoRows) {
+  EXPECT_ERROR("row 2 opens a quote", read("x\ty\n1\ta\n5\t\"so\n6\tb\n7\t12\" pipe\n8\ta\n"));
+  EXPECT_ERROR("row 1 opens a quote", read("x,y\n5,\"\n6,\"\n7,a\n"));
+  EXPECT_THAT(cells(read("x,y\n1,\"one\ntwo, a, b\n\"\n").table["y"]),
+              ElementsAre("one\ntwo, a, b\n"));
+}
+
 TEST_F(Reader, AStrayWordDoesNotTurnNumbersIntoText) {
   const auto stray = text + "unknown,1,cook,refused\n";
   EXPECT_ERROR("row 61, column 'age': 'unknown' is not a number", read(stray, {.target = "loan"}));
   EXPECT_ERROR("'#DIV/0!' is not a number",
                read(text + "40,#DIV/0!,cook,refused\n", {.target = "loan"}));
   EXPECT_EQ(read("doors,y\n2,a\n3,a\n4,b\n4,a\nmore,b\n").table["doors"].type, Type::Category);
+  std::string gappy = "x,y\n";
+  for (int row = 0; row < 20; ++row) gappy += c10::str(row, ",a\nNone,b\n");
+  EXPECT_ERROR("'None' is not a number", read(gappy));
   const auto forced =
       read(stray, {.target = "loan", .types = {{"age", Type::Number}, {"income", Type::Category}}});
   EXPECT_TRUE(std::isnan(forced.table["age"].values.back()));

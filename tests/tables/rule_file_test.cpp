@@ -57,6 +57,7 @@ TEST(RuleFile, AMistakeGetsItsLineAndTheNearestName) {
   EXPECT_THAT(error_in("if true then Granted"), HasSubstr("'granted'"));
   EXPECT_THAT(error_in("if job > 5 then granted"), HasSubstr("no order"));
   EXPECT_THAT(error_in("if age > 1,5 then granted"), HasSubstr("my.rules, line 11"));
+  EXPECT_THAT(error_in("if age in {1,000} then granted"), HasSubstr("thousands"));
   EXPECT_THAT(error_in("if age > nan then granted"), HasSubstr("a number"));
   EXPECT_THAT(error_in("if age > 5 or age < 2 then granted"), HasSubstr("write two rules"));
   EXPECT_THAT(error_in("category job: caf\xE9"), HasSubstr("UTF-8"));

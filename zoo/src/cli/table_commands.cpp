@@ -96,7 +96,10 @@ void add_learning(CLI::App& command, TableArguments& arguments) {
 }  // namespace
 
 void check_output(const TableArguments& arguments) {
-  for (const auto& input : {arguments.table, arguments.model}) {
+  const auto ending = arguments.out.extension();
+  TORCH_CHECK_VALUE(ending != ".gz" && ending != ".parquet" && ending != ".xlsx",
+                    "the output is plain text, so its name cannot end in ", ending.string());
+  for (const auto& input : {arguments.table, arguments.model, arguments.start}) {
     std::error_code absent;
     TORCH_CHECK_VALUE(!equivalent(arguments.out, input, absent), "the output would replace ",
                       input.string());

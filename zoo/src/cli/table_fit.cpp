@@ -14,31 +14,12 @@
 #include "data/lines.h"
 #include "data/text_files.h"
 #include "table_commands.h"
-#include "tables/training_set.h"
+#include "table_notes.h"
 
 namespace boat::cli {
 namespace {
 
 using zoo::Json;
-
-std::int64_t count_missing(const tables::Column& column) {
-  return std::ranges::count_if(column.values, [](double value) { return std::isnan(value); });
-}
-
-/// Adds a note on labels that may be one class, written in two ways.
-void note_spellings(const tables::Column& target, std::vector<std::string>& notes) {
-  std::map<std::string, std::string> by_word;
-  for (const auto& label : target.categories) {
-    auto word = label.substr(0, label.find_last_not_of('.') + 1);
-    std::ranges::transform(word, word.begin(),
-                           [](unsigned char byte) { return std::tolower(byte); });
-    if (const auto [first, is_new] = by_word.emplace(word, label); !is_new) {
-      notes.push_back(fmt::format("The labels '{}' and '{}' look alike, but count as two classes.",
-                                  first->second, label));
-      return;
-    }
-  }
-}
 
 /// Reads the table and any starting rules, whose columns keep their types.
 std::pair<tables::Table, tables::FitOptions> prepare(const TableArguments& arguments) {
@@ -51,36 +32,9 @@ std::pair<tables::Table, tables::FitOptions> prepare(const TableArguments& argum
     reading.types.emplace(reading.target, tables::Type::Category);
   }
   auto [table, notes] = tables::read_table(arguments.table, reading);
-  const auto& target = table[reading.target];
-  if (const auto unlabelled = count_missing(target); unlabelled > 0) {
-    notes.push_back(
-        fmt::format("Rows without a label are left out: {} of {}.", unlabelled, table.rows()));
-  }
-  if (target.categories.size() == 1) {
-    notes.push_back(
-        fmt::format("Every label is '{}', so there is nothing to learn.", target.categories[0]));
-  }
-  note_spellings(target, notes);
-  if (table.rows() > tables::kRowsToLearnFrom) {
-    notes.push_back(
-        fmt::format("The rules are learned from a sample of about {} rows, and measured on all.",
-                    tables::kRowsToLearnFrom));
-  }
+  std::ranges::move(notes_on(table, reading.target), std::back_inserter(notes));
   for (const auto& note : notes) std::cerr << note << '\n';
   return {std::move(table), std::move(fitting)};
-}
-
-std::string describe(const tables::Column& column) {
-  const auto missing = count_missing(column);
-  if (missing == std::ssize(column.values)) return "empty, and of no use";
-  auto text = column.type == tables::Type::Number
-                  ? std::string("number")
-                  : fmt::format("category, {} values", column.categories.size());
-  if (std::ranges::count(column.values, column.values.front()) == std::ssize(column.values)) {
-    return column.type == tables::Type::Number ? "number, constant and of no use"
-                                               : "category, constant and of no use";
-  }
-  return missing == 0 ? text : fmt::format("{}, {} missing", text, missing);
 }
 
 std::vector<std::int64_t> read_folds(const TableArguments& arguments, const tables::Table& table) {
@@ -158,6 +112,7 @@ void fit_table(const TableArguments& arguments) {
   out.write(text);
   out.commit();
 
+  for (const auto& note : notes_on_locks(model, table)) std::cerr << note << '\n';
   tables::Confusion confusion(model);
   confusion.add(table);
   if (arguments.json) {

@@ -36,11 +36,17 @@ std::vector<Column> parse_columns(const std::string& text) {
   options.autogenerate_column_names = true;
   options.use_threads = false;
   auto conversion = arrow::csv::ConvertOptions::Defaults();
-  conversion.default_column_type = arrow::utf8();
+  // Before Arrow 25 there is no default type, so each column that there could be is named.
+  for (auto column = std::min<std::int64_t>(std::ranges::count(text, ','), 100'000); column >= 0;
+       --column) {
+    conversion.column_types[c10::str('f', column)] = arrow::utf8();
+  }
   const auto reader = value_of(arrow::csv::TableReader::Make(
       arrow::io::default_io_context(), arrow::io::BufferReader::FromString(text), options,
       arrow::csv::ParseOptions::Defaults(), conversion));
   const auto table = value_of(reader->Read());
+  TORCH_CHECK_VALUE(table->num_columns() <= std::ssize(conversion.column_types),
+                    "it has over 100,000 columns");
   std::vector<Column> columns;
   for (const auto& chunks : table->columns()) {
     auto& column = columns.emplace_back();

@@ -1,6 +1,7 @@
 #include "atoms.h"
 
 #include <algorithm>
+#include <numeric>
 #include <set>
 
 #include "thresholds.h"
@@ -20,6 +21,27 @@ Condition opposite(Condition condition) {
                                   Test::NotIn,  Test::In,    Test::Present, Test::Missing};
   condition.test = kOpposites.at(static_cast<int>(condition.test));
   return condition;
+}
+
+/// Returns how far the classes of each category's rows are from those of all rows.
+std::vector<double> chi_squares(const TrainingSet& data, std::int64_t field,
+                                std::size_t categories) {
+  std::vector counts(categories, std::vector<double>(data.class_weights.size()));
+  std::vector<double> shares(data.class_weights.size());
+  for (std::int64_t row = 0; row < data.rows(); ++row) {
+    shares[data.labels[row]] += 1 / static_cast<double>(data.rows());
+    if (const double code = data.values[field][row]; code >= 0)
+      ++counts[static_cast<std::size_t>(code)][data.labels[row]];
+  }
+  std::vector<double> sums(categories);
+  for (std::size_t code = 0; code < categories; ++code) {
+    const double rows = std::reduce(counts[code].begin(), counts[code].end());
+    for (std::size_t label = 0; label < shares.size(); ++label) {
+      const double expected = rows * shares[label];
+      if (expected > 0) sums[code] += std::pow(counts[code][label] - expected, 2) / expected;
+    }
+  }
+  return sums;
 }
 
 auto key_of(const Condition& test) { return std::tuple(test.field, test.test, test.values); }
@@ -68,6 +90,14 @@ void Atoms::add_categories(const Field& field, const TrainingSet& data, std::int
   // Of two categories, the second is the first's negation.
   const auto wanted =
       ranked.size() == 2 ? 1 : std::min({ranked.size(), 4 * count, kMostCategoryTests});
+  if (wanted > 1 && wanted < ranked.size()) {  // After the commonest come those that say most.
+    const auto telling = chi_squares(data, index, ranked.size());
+    std::ranges::stable_sort(std::span(ranked).subspan(std::min(kCoarseCategories, wanted / 2)), {},
+                             [&](const auto& it) {
+                               return it.first < -1 ? -telling[static_cast<std::size_t>(it.second)]
+                                                    : 1;
+                             });
+  }
   for (std::size_t i = 0; i < wanted && (ranked[i].first < -1 || i < kCoarseCategories); ++i) {
     add({index, Test::In, {ranked[i].second}}, has_gaps, i < std::min(kCoarseCategories, count));
   }

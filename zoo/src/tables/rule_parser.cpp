@@ -42,6 +42,10 @@ double read_number(Line& line) {
   return *as_number(text);
 }
 
+bool starts_with_thousands(std::string_view text) {
+  return text.starts_with(',') && text.find_first_not_of("0123456789", 1) == 4;
+}
+
 /// Returns the record in a line's comment, if it is still about `subject`.
 std::optional<Record> read_record(Line& line, const std::string& subject) {
   if (!line.at_end()) return std::nullopt;
@@ -156,6 +160,9 @@ class Parser {
     std::vector<double> values;
     do {
       values.push_back(read_value(line, field));
+      if (model_.fields[field].type == Type::Number && starts_with_thousands(line.rest())) {
+        line.fail("write numbers without thousands separators, and a space after each comma");
+      }
     } while (line.accept(","));
     if (!line.accept("}")) line.fail_expecting("',' or '}'");
     return values;

@@ -58,6 +58,18 @@ void add_fields(Model& model, const Table& table, const Column& target) {
   }
 }
 
+/// Where a locked rule fires, its class is the right answer, so that no new rule overrides it.
+std::vector<double> labels_under_locks(Model model, const Table& table) {
+  auto labels = values_of(model.target, table);
+  std::erase_if(model.rules, [](const Rule& rule) { return !rule.locked; });
+  const auto decisions = model.predict(table);
+  for (std::size_t row = 0; row < labels.size(); ++row) {
+    if (decisions[row].rule && !std::isnan(labels[row]))
+      labels[row] = static_cast<double>(decisions[row].label);
+  }
+  return labels;
+}
+
 std::vector<double> asked_weights(const Column& target, const Model& model,
                                   const FitOptions& options) {
   const auto& classes = model.target.categories;
@@ -93,7 +105,7 @@ TrainingSet::TrainingSet(const Table& table, const std::string& target, const Fi
 
   std::vector<std::vector<std::int64_t>> members(classes);
   double labelled = 0;
-  const auto codes = values_of(model.target, table);
+  const auto codes = labels_under_locks(model, table);
   for (std::int64_t row = 0; row < std::ssize(codes); ++row) {
     if (std::isnan(codes[row])) continue;
     members[static_cast<std::size_t>(codes[row])].push_back(row);

@@ -66,7 +66,7 @@ std::string_view unpadded(std::string_view cell) {
 Dialect find_dialect(std::string_view head, bool is_whole, const std::vector<std::string>& wanted) {
   const std::unordered_set<std::string_view> names(wanted.begin(), wanted.end());
   Dialect best;
-  std::tuple<bool, bool, bool, bool> top;
+  std::tuple<std::size_t, bool, bool, bool> top;
   // A comma comes late, since it may be a decimal mark.
   for (const char delimiter : {'\t', ';', ',', '|'}) {
     const auto rows = split(head, delimiter, is_whole);
@@ -74,10 +74,12 @@ Dialect find_dialect(std::string_view head, bool is_whole, const std::vector<std
     const auto width = usual_width(rows);
     for (std::size_t i = 0; i < std::min(rows.size(), kMostTitles); ++i) {
       const auto& cells = rows[i].cells;
-      const bool is_named =
-          std::ranges::any_of(cells, [&](const auto& cell) { return names.contains(cell); });
+      std::unordered_set<std::string_view> named;
+      for (const auto& cell : cells) {
+        if (names.contains(cell)) named.insert(cell);
+      }
       const bool is_wide = filled(rows[i]) > 1;
-      const std::tuple merit{is_named && (is_wide || width <= 2), is_wide,
+      const std::tuple merit{is_wide || width <= 2 ? named.size() : 0, is_wide,
                              cells.size() == width && 2 * filled(rows[i]) > std::ssize(cells),
                              delimiter == ',' && !is_wide};
       if (!best.rows.empty() && merit <= top) continue;

@@ -8,7 +8,8 @@
 namespace boat::zoo::tables {
 namespace {
 
-constexpr std::size_t kFewValues = 12;   ///< More numbers than this are not a list of levels.
+constexpr std::size_t kFewValues = 12;  ///< More numbers than this are not a list of levels.
+constexpr std::size_t kFewWords = 3;
 constexpr std::size_t kMostLabels = 30;  ///< Of numbers.
 constexpr std::int64_t kLeastRowsToJudge = 20;
 
@@ -29,6 +30,7 @@ void Profile::add(std::string_view cell, std::int64_t row, const Numerals& numer
     first_other_ = cell.substr(0, 40);
     first_other_row_ = row;
   }
+  if (words_.size() <= kFewWords) words_.emplace(cell);
   has_words_ = has_words_ || Numerals::trouble_with(cell) == nullptr;
 }
 
@@ -42,9 +44,11 @@ Type Profile::type(const std::string& name) const {
   const bool has_a_stray = others_ <= 2 && numbers_ >= kLeastRowsToJudge;
   const bool are_levels =
       values_.size() <= kFewValues && !has_fractions_ && !has_a_stray;  // 1, 2, more
-  TORCH_CHECK_VALUE(are_levels || numbers_ < 4 * others_, place, "is not a number, though ",
-                    numbers_, " of the column's ", numbers_ + others_, " values are. With --type '",
-                    name, "=number' such cells count as missing; with '", name,
+  const bool has_placeholders = values_.size() > kFewValues && words_.size() <= kFewWords;
+  TORCH_CHECK_VALUE(are_levels || (numbers_ < 4 * others_ && !has_placeholders), place,
+                    "is not a number, though ", numbers_, " of the column's ", numbers_ + others_,
+                    " values are. With --type '", name,
+                    "=number' such cells count as missing; with '", name,
                     "=category' all are text.");
   return Type::Category;
 }

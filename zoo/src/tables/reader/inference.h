@@ -23,8 +23,9 @@ class Profile {
   std::int64_t numbers_ = 0;
   std::int64_t others_ = 0;
   bool has_fractions_ = false;
-  bool has_words_ = false;   ///< Others that are not formatted numbers.
-  std::set<double> values_;  ///< The first few.
+  bool has_words_ = false;       ///< Others that are not formatted numbers.
+  std::set<double> values_;      ///< The first few.
+  std::set<std::string> words_;  ///< Likewise, of the others.
   std::string first_other_;
   std::int64_t first_other_row_ = 0;
 };

@@ -43,13 +43,21 @@ std::optional<double> read_with(char mark, std::string_view cell) {
 
 }  // namespace
 
-void Numerals::learn_from(std::string_view cell) {
-  if (is_given_) return;
+void Numerals::Evidence::add(std::string_view cell) {
   const auto by_point = read_with('.', cell);
   const auto by_comma = read_with(',', cell);
-  saw_point_ = saw_point_ || (by_point && !by_comma);
-  saw_comma_ = saw_comma_ || (by_comma && !by_point);
-  mark_ = saw_point_ == saw_comma_ ? std::nullopt : std::optional(saw_point_ ? '.' : ',');
+  point = point || (by_point && !by_comma);
+  comma = comma || (by_comma && !by_point);
+}
+
+Numerals::Numerals(Evidence column, Evidence file, char delimiter)
+    : doubts_points_(delimiter != ',' || file.comma) {
+  const bool expects_commas = delimiter == ';';
+  if (column.point != column.comma) {
+    mark_ = column.point ? '.' : ',';
+  } else if (file.point != file.comma && file.comma == expects_commas) {
+    mark_ = file.point ? '.' : ',';
+  }
 }
 
 std::optional<double> Numerals::read(std::string_view cell) const {

@@ -5,15 +5,22 @@
 
 namespace boat::zoo::tables {
 
-/// Reads numbers as one file writes them. `1,234` is read only once the decimal mark is known.
+/// Reads numbers as one column writes them. `1,234` is read only once the decimal mark is known.
 class Numerals {
  public:
-  /// @param doubts_points Whether `1.234` needs that too, as where semicolons part the cells.
-  explicit Numerals(std::optional<char> mark, bool doubts_points = false)
-      : mark_(mark), is_given_(mark.has_value()), doubts_points_(doubts_points) {}
+  /// The decimal marks of the cells that can be read in one way only.
+  struct Evidence {
+    void add(std::string_view cell);
 
-  /// Takes note of a cell that can be read in one way only.
-  void learn_from(std::string_view cell);
+    bool point = false;
+    bool comma = false;
+  };
+
+  explicit Numerals(char mark) : mark_(mark) {}
+
+  /// Goes by the column's own cells. Other columns may hold lists or dates, so failing that, the
+  /// file's count only where they agree with the custom for its delimiter.
+  Numerals(Evidence column, Evidence file, char delimiter);
 
   [[nodiscard]] std::optional<double> read(std::string_view cell) const;
 
@@ -22,10 +29,7 @@ class Numerals {
 
  private:
   std::optional<char> mark_;
-  bool is_given_;
-  bool doubts_points_;
-  bool saw_point_ = false;
-  bool saw_comma_ = false;
+  bool doubts_points_ = false;  ///< Whether `1.234` needs the mark too.
 };
 
 }  // namespace boat::zoo::tables

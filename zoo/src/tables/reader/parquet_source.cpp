@@ -29,6 +29,7 @@ class ParquetSource final : public Source {
     reader_ = checked(builder.properties(properties)->Build());
     for (const auto& column : reader_->manifest().schema_fields) {
       names.emplace_back(trimmed(column.field->name()));
+      numerals.emplace_back('.');
     }
     likely_rows = static_cast<double>(reader_->parquet_reader()->metadata()->num_rows());
   }

@@ -74,6 +74,8 @@ class Builder {
   double number(std::string_view cell, std::int64_t row, const Numerals& numerals) {
     if (const auto value = numerals.read(cell)) return *value;
     if (is_missing(cell)) return kMissing;
+    if (modules::syntax::spells(cell, "true")) return 1;
+    if (modules::syntax::spells(cell, "false")) return 0;
     const auto* trouble = Numerals::trouble_with(cell);
     TORCH_CHECK_VALUE(trouble == nullptr, "row ", row, ", column '", column_.name, "': '",
                       cell.substr(0, 40), "' ", trouble, ".");
@@ -102,7 +104,7 @@ class WholeReader {
     source_->scan(columns_, [&](const Cells& cells) {
       for (std::size_t i = 0; i < builders.size(); ++i) {
         if (!builders[i]) continue;
-        builders[i]->add(cells, i, source_->numerals);
+        builders[i]->add(cells, i, source_->numerals[columns_[i]]);
         if (is_inferred(fields[i].name) && builders[i]->is_surely_identifier()) builders[i].reset();
       }
       return true;
@@ -150,8 +152,9 @@ class WholeReader {
       rows_ += std::ssize(cells.rows);
       check_size(static_cast<double>(rows_));
       for (std::size_t i = 0; i < profiles.size(); ++i) {
-        cells.for_each(i,
-                       [&](auto cell, auto row) { profiles[i].add(cell, row, source_->numerals); });
+        cells.for_each(i, [&](auto cell, auto row) {
+          profiles[i].add(cell, row, source_->numerals[columns_[i]]);
+        });
       }
       return true;
     });
@@ -194,12 +197,14 @@ class WholeReader {
   Reading reading_;
 };
 
-Batch batch_of(const Cells& cells, const BatchOptions& options, const Numerals& numerals) {
+Batch batch_of(const Cells& cells, const BatchOptions& options,
+               std::span<const Numerals> numerals) {
   Batch batch{cells.first_row, std::ssize(cells.rows), {}};
   std::size_t index = 0;
   for (const auto& field : options.fields) {
     Builder builder(field);
-    builder.add(cells, index++, numerals);
+    builder.add(cells, index, numerals[index]);
+    ++index;
     batch.unreadable.push_back(builder.unreadable());
     batch.table.columns.push_back(builder.finish());
   }
@@ -230,8 +235,11 @@ void for_each_batch(const fs::path& file, const BatchOptions& options,
     std::vector<int> columns;
     columns.reserve(names.size());
     for (const auto& name : names) columns.push_back(find_only_column(*source, name));
+    std::vector<Numerals> numerals;
+    numerals.reserve(columns.size());
+    for (const int column : columns) numerals.push_back(source->numerals[column]);
     source->scan(columns, [&](const Cells& cells) {
-      const auto batch = batch_of(cells, options, source->numerals);
+      const auto batch = batch_of(cells, options, numerals);
       try {
         return visit(batch);
       } catch (...) {

@@ -45,8 +45,8 @@ class Source {
   virtual void scan(std::span<const int> columns, const Visit& visit) = 0;
 
   std::vector<std::string> names;
-  Numerals numerals{'.'};
-  double likely_rows = 0;  ///< From the file's size, if that says anything.
+  std::vector<Numerals> numerals;  ///< For each column.
+  double likely_rows = 0;          ///< From the file's size, if that says anything.
 };
 
 using File = std::shared_ptr<arrow::io::RandomAccessFile>;

@@ -1,12 +1,14 @@
 #include <arrow/buffer.h>
 #include <arrow/csv/reader.h>
 #include <arrow/io/compressed.h>
+#include <arrow/io/transform.h>
 #include <arrow/record_batch.h>
 #include <arrow/util/compression.h>
 
 #include <algorithm>
 
 #include <boat/zoo/tables/reader.h>
+#include "quotes.h"
 #include "source.h"
 
 namespace boat::zoo::tables {
@@ -29,9 +31,17 @@ class TextSource final : public Source {
     delimiter_ = delimiter;
     header_offset_ = rows.front().offset;
     names = rows.front().cells;
-    numerals = Numerals(decimal_mark, /*doubts_points=*/delimiter == ';');
-    for (const auto& row : std::span(rows).subspan(1)) {
-      for (const auto& cell : row.cells) numerals.learn_from(cell);
+    std::vector<Numerals::Evidence> of_columns(names.size());
+    Numerals::Evidence of_file;
+    for (const auto& [offset, cells] : std::span(rows).subspan(1)) {
+      for (std::size_t i = 0; i < std::min(cells.size(), names.size()); ++i) {
+        of_columns[i].add(cells[i]);
+        of_file.add(cells[i]);
+      }
+    }
+    for (const auto own : of_columns) {
+      numerals.push_back(decimal_mark ? Numerals(*decimal_mark)
+                                      : Numerals(own, of_file, delimiter));
     }
     if (!gzip_ && rows.size() > 2) {
       likely_rows = static_cast<double>(checked(file_->GetSize())) * (rows.size() - 2) /
@@ -43,8 +53,7 @@ class TextSource final : public Source {
     const auto reader = start_reading();
     Cells cells;
     std::int64_t skipped = 1;  // The header is read too, so that its text is checked.
-    for (auto next = explained(reader->Next()); next;) {
-      const auto batch = std::exchange(next, explained(reader->Next()));
+    while (const auto batch = explained(reader->Next())) {
       std::vector<std::shared_ptr<arrow::StringArray>> all;
       for (const auto& column : batch->columns()) {
         const auto& array = all.emplace_back(std::static_pointer_cast<arrow::StringArray>(column));
@@ -59,10 +68,6 @@ class TextSource final : public Source {
         };
         if (!std::ranges::all_of(all, is_empty)) cells.rows.push_back(row);
       }
-      const auto last = batch->num_rows() - 1;
-      const bool is_open = !next && last >= 0 && holds_rows(all.back()->GetView(last));
-      TORCH_CHECK_VALUE(!is_open, "row ", cells.first_row + std::ssize(cells.rows),
-                        " opens a quote that is never closed");
       cells.columns.clear();
       for (const int column : columns) cells.columns.push_back(all[column]);
       if (!cells.rows.empty() && !visit(cells)) return;
@@ -77,12 +82,19 @@ class TextSource final : public Source {
     return checked(arrow::io::CompressedInputStream::Make(gzip_.get(), bytes));
   }
 
-  /// Arrow lets a quote that is left open in the last column swallow the rest of the file.
-  [[nodiscard]] bool holds_rows(std::string_view cell) const {
-    const auto line_break = cell.find_first_of("\r\n");
-    return line_break != std::string_view::npos &&
-           (cell.ends_with('\n') ||
-            std::ranges::count(cell.substr(line_break), delimiter_) + 1 >= std::ssize(names));
+  /// Returns the bytes from the header on, which end in an error at a stray quote.
+  [[nodiscard]] std::shared_ptr<arrow::io::InputStream> open_rows() const {
+    const auto stream = open();
+    check(stream->Advance(static_cast<std::int64_t>(header_offset_)));
+    using Bytes = std::shared_ptr<arrow::Buffer>;
+    const auto watch =
+        [quotes = QuoteWatch(delimiter_)](const Bytes& bytes) mutable -> arrow::Result<Bytes> {
+      if (quotes.accepts(std::string_view(*bytes))) return bytes;
+      return arrow::Status::Invalid(
+          "row ", quotes.row(),
+          " opens a quote that is never closed, or only by a stray one in a later row");
+    };
+    return std::make_shared<arrow::io::TransformInputStream>(stream, watch);
   }
 
   std::shared_ptr<arrow::csv::StreamingReader> start_reading() {
@@ -100,16 +112,15 @@ class TextSource final : public Source {
       }
       ragged_ = c10::str(
           "row ", row.number - 1, " has ", row.actual_columns, " cells, but the header has ",
-          row.expected_columns, ". Check its quotes and delimiters: ",
+          row.expected_columns, ". Check its quotes and delimiters, or remove it if it is a note: ",
           row.text.substr(0, std::min<std::size_t>(60, row.text.find_first_of("\r\n"))));
       return arrow::csv::InvalidRowResult::Error;
     };
     auto converting = arrow::csv::ConvertOptions::Defaults();
-    converting.default_column_type = arrow::utf8();
-    const auto stream = open();
-    check(stream->Advance(static_cast<std::int64_t>(header_offset_)));
+    for (std::size_t i = 0; i < names.size(); ++i)
+      converting.column_types[c10::str('f', i)] = arrow::utf8();
     auto reader = explained(arrow::csv::StreamingReader::Make(
-        arrow::io::default_io_context(), stream, reading, parsing, converting));
+        arrow::io::default_io_context(), open_rows(), reading, parsing, converting));
     TORCH_CHECK_VALUE(reader->schema()->num_fields() == std::ssize(names),
                       "its header has stray quotes");
     return reader;
