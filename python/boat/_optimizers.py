@@ -67,7 +67,7 @@ class FusedOptimizer(torch.optim.Optimizer):
         return places | given if len(set(given.values())) == len(given) else places
 
     def _check_groups(self) -> None:
-        rates = {}
+        rates: dict[Tensor, float | None] = {}
         for group in self.param_groups:
             for key in group.keys() & _OTHER_SPELLINGS.keys() - self.defaults.keys():
                 raise ValueError(
