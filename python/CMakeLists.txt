@@ -7,7 +7,6 @@ target_precompile_headers(boat_python PRIVATE ${BOAT_TORCH_HEADERS} <torch/csrc/
 find_library(BOAT_TORCH_PYTHON torch_python HINTS ${BOAT_PYTORCH_FOLDER}/lib REQUIRED)
 target_link_libraries(boat_python PRIVATE boat::modules ${BOAT_TORCH_PYTHON})
 set(libraries boat boat_modules)
-set(dependencies hwy::hwy)
 
 find_package(fmt QUIET)
 find_package(nlohmann_json QUIET)
@@ -19,25 +18,22 @@ if(fmt_FOUND AND nlohmann_json_FOUND)
   set_source_files_properties(src/module.cpp PROPERTIES COMPILE_DEFINITIONS BOAT_WITH_TABLES)
   target_link_libraries(boat_python PRIVATE boat::zoo_tables)
   list(APPEND libraries boat_zoo_tables)
-  list(APPEND dependencies fmt::fmt)
 else()
   message(STATUS "BOAT: fmt or nlohmann_json was not found, so boat.sklearn is left out")
 endif()
 
 # The wheel holds all but PyTorch's libraries, which `import torch` has loaded, and no path of the
-# machine that built it. A wheel cannot hold links, so each library goes in under its soname.
+# machine that built it. A wheel cannot hold links, so Highway goes in under its soname.
 set_target_properties(boat_python ${libraries} PROPERTIES
   INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH OFF BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS boat_python ${libraries} LIBRARY DESTINATION boat COMPONENT python)
-foreach(dependency ${dependencies})
-  get_target_property(type ${dependency} TYPE)
-  if(type STREQUAL "SHARED_LIBRARY")
-    get_target_property(location ${dependency} LOCATION)
-    file(REAL_PATH ${location} location)
-    install(FILES ${location} DESTINATION boat COMPONENT python
-      RENAME $<TARGET_SONAME_FILE_NAME:${dependency}>)
-  endif()
-endforeach()
+get_target_property(type hwy::hwy TYPE)
+if(type STREQUAL "SHARED_LIBRARY")
+  get_target_property(location hwy::hwy LOCATION)
+  file(REAL_PATH ${location} location)
+  install(FILES ${location} DESTINATION boat COMPONENT python
+    RENAME $<TARGET_SONAME_FILE_NAME:hwy::hwy>)
+endif()
 
 file(CONFIGURE OUTPUT build.json
   CONTENT [[{"boat": "@PROJECT_VERSION@", "torch": "@BOAT_PYTORCH_VERSION@"}]] @ONLY)
