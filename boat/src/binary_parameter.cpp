@@ -57,10 +57,11 @@ BinaryParameterImpl::BinaryParameterImpl(const at::Tensor& shared_weight,
                                          const at::Tensor& shared_temperature, Method method,
                                          Coding coding)
     : weight(register_parameter("weight", shared_weight, shared_weight.requires_grad())),
-      temperature(shared_temperature),
       method_(method),
       coding_(coding) {
-  if (is_noisy()) register_parameter("temperature", temperature, temperature.requires_grad());
+  if (!shared_temperature.defined()) return;
+  temperature =
+      register_parameter("temperature", shared_temperature, shared_temperature.requires_grad());
 }
 
 void BinaryParameterImpl::reset() {

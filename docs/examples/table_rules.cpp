@@ -59,7 +59,7 @@ bool refines_rules_over_concepts() {
 
 }  // namespace
 
-int main() {
+int main() {  // NOLINT(bugprone-exception-escape)
   at::manual_seed(1);
   return learns_from_a_table() && refines_rules_over_concepts() ? 0 : 1;
 }

@@ -12,9 +12,10 @@ at::Tensor straight_through(const char* op, const at::Tensor& bits, const at::Te
                             Estimator estimator) {
   TORCH_CHECK_VALUE(input.is_floating_point(), "boat::modules::", op,
                     ": the input must be floating-point, got ", input.toString());
-  // Infinities are made finite, so that the bracket is exactly zero.
-  const auto surrogate =
-      estimator == Estimator::Saturated ? input.clamp(-1, 1) : input.nan_to_num(NAN);
+  // Infinities are made finite, so that the bracket is exactly zero. A clamp would not do: its
+  // gradient at -1 and 1 depends on LibTorch's release.
+  const auto surrogate = estimator == Estimator::Saturated ? input.masked_fill(input.abs() > 1, 0)
+                                                           : input.nan_to_num(NAN);
   return bits + (surrogate - surrogate.detach());
 }
 

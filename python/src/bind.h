@@ -17,7 +17,7 @@ using OptionalTensor = std::optional<at::Tensor>;
 /// A tree of modules that shares a Python model's tensors, for the C++ calls that take a model.
 struct Mirror {
   /// Returns the module at a dotted path, and makes any that are missing.
-  torch::nn::Module& at(const std::string& path) const;
+  [[nodiscard]] torch::nn::Module& at(const std::string& path) const;
 
   std::shared_ptr<torch::nn::Module> root = std::make_shared<torch::nn::Module>();
 };

@@ -65,12 +65,15 @@ void load_archive(const Mirror& mirror, const Path& file) {
 }  // namespace
 
 torch::nn::Module& Mirror::at(const std::string& path) const {
-  if (path.empty()) return *root;
-  const auto [above, name] = split(path);
-  auto& parent = at(above);
-  if (const auto children = parent.named_children(); children.contains(name))
-    return *children[name];
-  return *parent.register_module(name, std::make_shared<torch::nn::Module>());
+  auto module = root;
+  std::istringstream names(path);
+  for (std::string name; std::getline(names, name, '.');) {
+    const auto children = module->named_children();
+    module = children.contains(name)
+                 ? children[name]
+                 : module->register_module(name, std::make_shared<torch::nn::Module>());
+  }
+  return *module;
 }
 
 void bind_model(py::module_& module) {
@@ -99,7 +102,8 @@ void bind_model(py::module_& module) {
 
   py::class_<Mirror>(module, "Mirror")
       .def(py::init())
-      .def("add_module", [](const Mirror& self, const std::string& path) { self.at(path); })
+      .def("add_module",
+           [](const Mirror& self, const std::string& path) { std::ignore = self.at(path); })
       .def("add_bits", add_bits)
       .def("add_tensor", add_tensor)
       .def("save_archive", save_archive)

@@ -19,11 +19,9 @@ std::string holds(const std::string& condition) {
   const auto head = std::string(kLoanRules).substr(0, std::string(kLoanRules).find("if 30"));
   const tables::Table table{
       {numbers("age", {29, 30, 31, kMissing}), categories("job", {"cook", "nurse", "spy", "NA"})}};
+  const auto model = parse_model(head + "if " + condition + " then granted");
   std::string marks;
-  for (const auto& decision :
-       parse_model(head + "if " + condition + " then granted").predict(table)) {
-    marks += decision.rule ? 'x' : '.';
-  }
+  for (const auto& decision : model.predict(table)) marks += decision.rule ? 'x' : '.';
   return marks;
 }
 

@@ -1,6 +1,7 @@
 #include "draft.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace boat::modules::search {
 
@@ -23,7 +24,8 @@ void Draft::add(const Held& rule) {
 }
 
 void Draft::remove(const Held& rule) {
-  const auto gone = rule;  // The argument may be one of those that move.
+  // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): erasing may destroy the argument.
+  const auto gone = rule;
   std::erase(rules_, gone);
   size_ -= sample_->size(gone->term);
   auto& fired = fired_[gone->label];
@@ -36,9 +38,9 @@ void Draft::remove(const Held& rule) {
 Rows Draft::mistakes() const {
   // From the last resort up, each class overrides those after it where it fires.
   auto wrong = without(sample_->all(), classes()[*policy.default_class]);
-  for (auto label = policy.preference.rbegin(); label != policy.preference.rend(); ++label) {
-    const auto* fired = fired_[*label].data();
-    const auto* members = classes()[*label].data();
+  for (const auto label : std::views::reverse(policy.preference)) {
+    const auto* fired = fired_[label].data();
+    const auto* members = classes()[label].data();
     auto* words = wrong.data();
     for (std::size_t i = 0, count = wrong.size(); i < count; ++i) {
       words[i] = (words[i] & ~fired[i]) | (fired[i] & ~members[i]);

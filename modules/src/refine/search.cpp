@@ -215,7 +215,7 @@ Draft Search::run(Draft draft, double work, double patience) {
   auto best = draft;
   double lowest = objective(best);
   double present = lowest;
-  for (double idle = 0; idle < patience * static_cast<double>(5 + best.rules().size()); ++idle) {
+  for (int idle = 0; idle < patience * static_cast<double>(5 + best.rules().size()); ++idle) {
     const double left = 1 - (sample_->work() - begun) / work;
     if (left <= 0) break;
     auto next = draft;

@@ -134,7 +134,9 @@ void fit_table(const TableArguments& arguments) {
 }
 
 void cross_validate_table(const TableArguments& arguments) {
-  const auto [table, options] = prepare(arguments);
+  const auto prepared = prepare(arguments);
+  const auto& table = prepared.first;
+  const auto& options = prepared.second;
   const auto folds = read_folds(arguments, table);
   bool has_heading = arguments.json;
   const auto under = [&](std::optional<std::int64_t> limit) {

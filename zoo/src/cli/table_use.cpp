@@ -1,5 +1,6 @@
 // The commands that use a rule file: eval, predict, explain and export.
 
+#include <c10/util/Exception.h>
 #include <fmt/format.h>
 
 #include <algorithm>

@@ -101,7 +101,7 @@ std::string c_number(double value) {
 std::string c_condition(const Field& field, const Condition& condition, const std::string& cell,
                         const std::string& prefix) {
   const bool is_number = field.type == Type::Number;
-  const auto missing = is_number ? "isnan(" + cell + ")" : prefix + "_missing(" + cell + ")";
+  auto missing = is_number ? "isnan(" + cell + ")" : prefix + "_missing(" + cell + ")";
   if (condition.test == Test::Missing) return missing;
   if (condition.test == Test::Present) return '!' + missing;
   if (condition.is_bound()) {

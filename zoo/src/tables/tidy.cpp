@@ -80,7 +80,7 @@ class Tidier {
   }
 
   /// Widens `kept` to fire where either does, if they differ in one set alone.
-  bool join(Rule& kept, const Rule& other) const {
+  static bool join(Rule& kept, const Rule& other) {
     if (kept.locked || kept.label != other.label ||
         kept.conditions.size() != other.conditions.size())
       return false;
@@ -108,7 +108,7 @@ void tidy(Model& model, const TrainingSet& data) {
     std::vector<Rule> kept;
     for (auto rule : model.rules) {
       if (!rule.locked) rule.conditions = tidier.shortest(merged(rule.conditions));
-      const auto takes_it = [&](Rule& each) { return tidier.join(each, rule); };
+      const auto takes_it = [&](Rule& each) { return Tidier::join(each, rule); };
       if (rule.locked || std::ranges::none_of(kept, takes_it)) kept.push_back(std::move(rule));
     }
     model.rules = std::move(kept);

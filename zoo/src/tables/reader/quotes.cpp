@@ -1,5 +1,7 @@
 #include "quotes.h"
 
+#include <algorithm>
+
 namespace boat::zoo::tables {
 
 bool QuoteWatch::closes_well(char next) const {
@@ -31,23 +33,21 @@ void QuoteWatch::take_unquoted(char byte) {
   }
 }
 
-bool QuoteWatch::accepts(std::string_view bytes) {
-  if (bytes.empty())
-    return state_ == State::AfterQuote ? closes_well('\n') : state_ != State::Quoted;
-  for (const char byte : bytes) {
-    if (state_ == State::Quoted && byte == '"') {
-      state_ = State::AfterQuote;
-    } else if (state_ == State::Quoted || (state_ == State::AfterQuote && byte == '"')) {
-      take_quoted(byte);
-    } else if (state_ == State::AfterQuote && byte == ' ') {
-      continue;  // Padding; what follows it decides.
-    } else if (state_ == State::AfterQuote && !closes_well(byte)) {
-      return false;
-    } else {
-      take_unquoted(byte);
-    }
+bool QuoteWatch::take(char byte) {
+  if (state_ == State::Quoted && byte == '"') {
+    state_ = State::AfterQuote;
+  } else if (state_ == State::Quoted || (state_ == State::AfterQuote && byte == '"')) {
+    take_quoted(byte);
+  } else if (state_ != State::AfterQuote || byte != ' ') {  // After padding, what follows decides.
+    if (state_ == State::AfterQuote && !closes_well(byte)) return false;
+    take_unquoted(byte);
   }
   return true;
+}
+
+bool QuoteWatch::accepts(std::string_view bytes) {
+  if (bytes.empty()) return state_ != State::Quoted && take('\n');
+  return std::ranges::all_of(bytes, [this](char byte) { return take(byte); });
 }
 
 }  // namespace boat::zoo::tables

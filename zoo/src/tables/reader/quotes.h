@@ -23,6 +23,7 @@ class QuoteWatch {
     return byte == delimiter_ || byte == '\n' || byte == '\r';
   }
   [[nodiscard]] bool closes_well(char next) const;
+  bool take(char byte);
   void take_quoted(char byte);
   void take_unquoted(char byte);
 

@@ -127,7 +127,7 @@ class TextSource final : public Source {
   }
 
   template <typename T>
-  T explained(arrow::Result<T> result) const {
+  [[nodiscard]] T explained(arrow::Result<T> result) const {
     if (result.ok()) return std::move(result).ValueUnsafe();
     const auto& message = result.status().message();
     TORCH_CHECK_VALUE(ragged_.empty(), ragged_);
