@@ -27,6 +27,10 @@ endif()
 set_target_properties(boat_python ${libraries} PROPERTIES
   INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH OFF BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS boat_python ${libraries} LIBRARY DESTINATION boat COMPONENT python)
+foreach(library boat_python ${libraries}) # Conda's compilers add a path of their own.
+  install(CODE "file(RPATH_SET FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/boat/$<TARGET_FILE_NAME:${library}>\"
+    NEW_RPATH $ORIGIN)" COMPONENT python)
+endforeach()
 get_target_property(type hwy::hwy TYPE)
 if(type STREQUAL "SHARED_LIBRARY")
   get_target_property(location hwy::hwy LOCATION)
