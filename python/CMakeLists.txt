@@ -28,7 +28,8 @@ else()
 endif()
 
 # The wheel holds all but PyTorch's libraries, which `import torch` has loaded, and no path of the
-# machine that built it. A wheel cannot hold links, so Highway goes in under its soname.
+# machine that built it. A wheel cannot hold links, so Highway and utf8proc go in under their
+# sonames.
 set_target_properties(boat_python ${libraries} PROPERTIES
   INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH OFF BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS boat_python ${libraries} LIBRARY DESTINATION boat COMPONENT python)
@@ -36,13 +37,18 @@ foreach(library boat_python ${libraries}) # Conda's compilers add a path of thei
   install(CODE "file(RPATH_SET FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/boat/$<TARGET_FILE_NAME:${library}>\"
     NEW_RPATH $ORIGIN)" COMPONENT python)
 endforeach()
-get_target_property(type hwy::hwy TYPE)
-if(type STREQUAL "SHARED_LIBRARY")
-  get_target_property(location hwy::hwy LOCATION)
-  file(REAL_PATH ${location} location)
-  install(FILES ${location} DESTINATION boat COMPONENT python
-    RENAME $<TARGET_SONAME_FILE_NAME:hwy::hwy>)
-endif()
+foreach(dependency hwy::hwy utf8proc::utf8proc)
+  if(NOT TARGET ${dependency})
+    continue()
+  endif()
+  get_target_property(type ${dependency} TYPE)
+  if(type STREQUAL "SHARED_LIBRARY")
+    get_target_property(location ${dependency} LOCATION)
+    file(REAL_PATH ${location} location)
+    string(REGEX MATCH "[^/]+\\.so\\.[0-9]+" soname ${location})
+    install(FILES ${location} DESTINATION boat COMPONENT python RENAME ${soname})
+  endif()
+endforeach()
 
 file(CONFIGURE OUTPUT build.json
   CONTENT [[{"boat": "@PROJECT_VERSION@", "torch": "@BOAT_PYTORCH_VERSION@"}]] @ONLY)

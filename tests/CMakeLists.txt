@@ -54,10 +54,10 @@ boat_configure(boat_digest)
 target_include_directories(boat_digest PRIVATE ../boat/src ../boat/include)
 target_link_libraries(boat_digest PRIVATE boat_packed_kernels hwy::hwy)
 
-# Only scripts/check-packages builds these. Here they get compile commands, for the linter.
+# Only scripts/check-packages and scripts/fuzz build these. Here they get compile commands, for the linter.
 if(BOAT_ZOO)
   add_library(boat_consumer OBJECT EXCLUDE_FROM_ALL
-    consumer/with_boat.cpp consumer/with_modules.cpp consumer/with_zoo.cpp)
+    consumer/with_boat.cpp consumer/with_modules.cpp consumer/with_zoo.cpp fuzz/parsers.cpp)
   target_link_libraries(boat_consumer PRIVATE boat::zoo)
 endif()
 
@@ -77,14 +77,13 @@ if(BOAT_ZOO)
   add_test(NAME real_data COMMAND zoo_tests --gtest_filter=RealData.*)
   set_tests_properties(real_data PROPERTIES SKIP_REGULAR_EXPRESSION "BOAT_DATA is not set")
 
-  find_program(BOAT_SQLITE sqlite3 REQUIRED)
   boat_add_tests(tables
-    command_test.cpp export_test.cpp fit_test.cpp reader_test.cpp real_data_test.cpp
-    rule_file_test.cpp)
+    cells_test.cpp command_test.cpp databases.cpp export_test.cpp fit_test.cpp reader_test.cpp
+    real_data_test.cpp rule_file_test.cpp sql_test.cpp)
   target_link_libraries(tables_tests
     PRIVATE boat::zoo Arrow::arrow_shared fmt::fmt Parquet::parquet_shared ZLIB::ZLIB)
   set_source_files_properties(tables/export_test.cpp PROPERTIES
-    COMPILE_DEFINITIONS "BOAT_SQLITE=\"${BOAT_SQLITE}\";BOAT_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
+    COMPILE_DEFINITIONS "BOAT_COMPILER=\"${CMAKE_CXX_COMPILER}\"")
   add_dependencies(tables_tests boat_cli)
   set_tests_properties(tables PROPERTIES ENVIRONMENT GTEST_FILTER=-RealTables.*)
   add_test(NAME real_tables COMMAND tables_tests --gtest_filter=RealTables.*)

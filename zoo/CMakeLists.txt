@@ -1,5 +1,5 @@
 foreach(package
-    Arrow CLI11 CURL fmt indicators LibArchive libjpeg-turbo nlohmann_json OpenSSL Parquet PNG ZLIB)
+    Arrow CLI11 CURL fmt Iconv indicators LibArchive libjpeg-turbo nlohmann_json OpenSSL Parquet PNG ZLIB)
   find_package(${package} REQUIRED)
 endforeach()
 find_library(BOAT_EXIF exif REQUIRED)
@@ -28,11 +28,12 @@ target_link_libraries(boat_zoo_train PUBLIC boat_zoo_models nlohmann_json::nlohm
 
 # The readers that need a library of their own.
 boat_add_zoo_library(readers data
-  archive.cpp cifar.cpp concept_table.cpp cub.cpp download.cpp image.cpp image_folder.cpp
-  image_set.cpp mat.cpp official_files.cpp sudoku.cpp svhn.cpp text_files.cpp)
-target_link_libraries(boat_zoo_readers PUBLIC boat_zoo_data PRIVATE boat_zoo_train
-  Arrow::arrow_shared CURL::libcurl fmt::fmt LibArchive::LibArchive libjpeg-turbo::turbojpeg
-  OpenSSL::Crypto PNG::PNG ZLIB::ZLIB ${BOAT_EXIF} ${BOAT_MATIO})
+  archive.cpp cifar.cpp concept_table.cpp cub.cpp download.cpp hugging_face.cpp image.cpp
+  image_decoders.cpp image_folder.cpp image_set.cpp mat.cpp official_files.cpp sudoku.cpp svhn.cpp
+  text_files.cpp)
+target_link_libraries(boat_zoo_readers PUBLIC boat_zoo_data PRIVATE boat_zoo_table_reader
+  boat_zoo_train CURL::libcurl fmt::fmt LibArchive::LibArchive libjpeg-turbo::jpeg
+  libjpeg-turbo::turbojpeg OpenSSL::Crypto PNG::PNG ZLIB::ZLIB ${BOAT_EXIF} ${BOAT_MATIO})
 
 boat_add_zoo_library(analysis analysis
   chart.cpp corrections.cpp faithfulness.cpp figures.cpp report.cpp)
@@ -55,10 +56,9 @@ target_link_libraries(boat_zoo_constraints PUBLIC boat_zoo_tasks PRIVATE fmt::fm
 add_subdirectory(src/tables)
 
 boat_add_zoo_library(table_reader tables/reader
-  dialect.cpp inference.cpp numerals.cpp parquet_source.cpp quotes.cpp reader.cpp
-  text_source.cpp)
+  layout.cpp parquet_source.cpp reader.cpp text_source.cpp text_stream.cpp)
 target_link_libraries(boat_zoo_table_reader
-  PUBLIC boat_zoo_tables PRIVATE Arrow::arrow_shared Parquet::parquet_shared)
+  PUBLIC boat_zoo_tables PRIVATE Arrow::arrow_shared fmt::fmt Iconv::Iconv Parquet::parquet_shared)
 
 add_library(boat_zoo INTERFACE)
 add_library(boat::zoo ALIAS boat_zoo)

@@ -44,7 +44,7 @@ class RuleParser {
     if (!line.accept("boat") || !line.accept("rules") || line.at_end()) {
       line.fail("a rule file is UTF-8 text that starts with 'boat rules 1'");
     }
-    line.expect_version(syntax::kRuleSetVersion);
+    line.read_version(syntax::kRuleSetVersion);
     has_header_ = true;
   }
 

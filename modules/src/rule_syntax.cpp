@@ -160,10 +160,13 @@ std::string_view Line::rest() {
   return rest_;
 }
 
-void Line::expect_version(int version) {
-  if (const auto found = name(); found != std::to_string(version)) {
-    fail("the file has format version ", found, ", but this release reads version ", version);
+int Line::read_version(int latest) {
+  const auto found = name();
+  for (int version = 1; version <= latest; ++version) {
+    if (found == std::to_string(version)) return version;
   }
+  fail("the file has format version ", found, ", but this release reads version ", latest,
+       latest > 1 ? " and earlier" : "");
 }
 
 void for_each_line(std::string_view text, const std::string& source,

@@ -1,4 +1,4 @@
-"""Reads a data frame's columns as `boat fit` would read them from a file."""
+"""Hands a data frame's columns to the reader of cells that `boat fit` uses for a file."""
 
 from typing import Any
 
@@ -17,59 +17,65 @@ def text_of(cell: object) -> str:
     )
 
 
-def _distinct(column: Any) -> tuple[Any, Any]:
-    """Returns an index for each row, or -1 if it is missing, and the texts behind the indices."""
-    codes, cells = pd.factorize(
-        column.map(text_of, na_action="ignore") if column.dtype == object else column
-    )
-    return codes, pd.Series([text_of(cell) for cell in cells], dtype=object)
-
-
-def _are_numbers(texts: Any) -> Any:
-    return pd.to_numeric(texts, errors="coerce").notna()
-
-
-def _are_missing(texts: Any) -> Any:
-    return texts.map(_native.is_missing).astype(bool)
-
-
-def _without_bools(name: str, column: Any) -> Any:
-    """Makes truth values 1 and 0, as most databases and arrays would."""
-    if column.dtype.kind in "cmM":
+def _distinct(name: str, column: Any) -> tuple[list[str], Any]:
+    """Returns the distinct texts, and for each row an index into them, or -1 if it is missing."""
+    if column.dtype.kind in "cm":
         raise ValueError(
             f"the column '{name}' is of type {column.dtype}. Turn it into real numbers or text."
         )
-    is_boolean = pd.api.types.infer_dtype(column, skipna=True) == "boolean"
-    return column.astype("boolean").astype("Int8") if is_boolean else column
+    codes, cells = pd.factorize(
+        column.map(text_of, na_action="ignore") if column.dtype == object else column
+    )
+    texts = cells.astype(str) if column.dtype.kind == "M" else map(text_of, cells)
+    return list(texts), codes
 
 
-def holds_numbers(name: str, column: Any) -> bool:
-    """Returns whether the values that are not missing are all numbers, even if written as text."""
-    column = _without_bools(name, column)
-    if column.dtype.kind in "iuf" or column.dtype == "category":
-        return column.dtype.kind in "iuf"
-    texts = _distinct(column)[1]
-    is_number = _are_numbers(texts)
-    words = list(texts[~is_number & ~_are_missing(texts)])
-    if 0 < len(words) <= 3 and is_number.sum() > 12:
-        raise ValueError(
-            f"the column '{name}' has {words} among its numbers. Replace them with NaN, or name "
-            "the column in `categorical`."
-        )
-    return not words
+def _add_numbers(table: _native.Table, name: str, column: Any) -> None:
+    table.add_numbers(name, column.to_numpy(dtype=float, na_value=np.nan))
 
 
-def add_column(table: _native.Table, name: str, column: Any, as_numbers: bool) -> int:
-    """Adds a column. Returns the number of cells with words among numbers, which are missing."""
-    if as_numbers:
-        column = _without_bools(name, column)
-    if as_numbers and column.dtype.kind in "iuf":
-        table.add_numbers(name, column.to_numpy(dtype=float, na_value=np.nan))
-        return 0
-    codes, texts = _distinct(column)
-    if not as_numbers:
-        table.add_categories(name, list(texts), np.where(codes < 0, np.nan, codes))
-        return 0
-    is_number = _are_numbers(texts)  # Only the test: to_numeric's values may be rounded.
-    table.add_numbers(name, np.append(texts.where(is_number).astype(float), np.nan)[codes])
-    return int(np.append(~is_number & ~_are_missing(texts), False)[codes].sum())
+def _are_numerals(texts: list[str]) -> Any:
+    return pd.notna(pd.to_numeric(np.array(texts, dtype=object), errors="coerce"))
+
+
+def add_to_learn(
+    table: _native.Table,
+    name: str,
+    column: Any,
+    options: _native.CellOptions,
+    kind: str | None,
+    exact: bool,
+) -> list[str]:
+    """Adds a column of the type `kind`, or else of the one that it shows. Returns notes on it."""
+    may_be_codes = column.dtype.kind in "iu" and (column.abs() >= 2**53).any()
+    is_inferred_number = kind is None and not exact and not may_be_codes
+    if column.dtype.kind in "iuf" and (kind == "number" or is_inferred_number):
+        _add_numbers(table, name, column)
+        return []
+    texts, codes = _distinct(name, column)
+    if kind is None and column.dtype == "category" and _are_numerals(texts).any():
+        kind = "category"
+    return table.add_inferred(name, texts, codes, options, kind, exact)
+
+
+def add_to_score(
+    table: _native.Table,
+    name: str,
+    column: Any,
+    options: _native.CellOptions,
+    rules: _native.TableRules,
+    kind: str,
+    exact: bool,
+) -> list[str]:
+    """Adds a column of the type that `rules` give it. Returns notes on it."""
+    if kind == "number" and column.dtype.kind in "biuf":
+        _add_numbers(table, name, column)
+        return []
+    texts, codes = _distinct(name, column)
+    if kind == "number" and exact and pd.api.types.infer_dtype(column) != "boolean":
+        # Rule files of version 1 take only plain numerals from a frame; other text is missing.
+        texts = [
+            text if is_numeral or _native.is_missing(text) else "text"
+            for text, is_numeral in zip(texts, _are_numerals(texts), strict=True)
+        ]
+    return table.add_scored(name, texts, codes, options, rules)

@@ -1,9 +1,10 @@
 #include <pybind11/numpy.h>
 #include <pybind11/operators.h>
 
+#include <boat/zoo/tables/cells.h>
 #include <boat/zoo/tables/export.h>
-#include <boat/zoo/tables/fit.h>
 #include <boat/zoo/tables/rule_file.h>
+#include <boat/zoo/tables/scoring.h>
 #include "bind.h"
 
 namespace boat::python {
@@ -18,15 +19,76 @@ std::vector<double> to_vector(const Numbers& values) {
   return {values.data(), values.data() + values.size()};
 }
 
-/// @param codes Indices into `cells`, or NaN.
-void add_categories(Table& table, const std::string& name, const std::vector<std::string>& cells,
-                    const Numbers& codes) {
-  auto column = tables::categories(name, cells);
-  const auto of_cells = std::exchange(column.values, to_vector(codes));
-  for (auto& value : column.values) {
-    if (!std::isnan(value)) value = of_cells.at(static_cast<std::size_t>(value));
-  }
-  table.columns.push_back(std::move(column));
+using Codes = py::array_t<std::int64_t, py::array::c_style | py::array::forcecast>;
+using Words = std::vector<std::string>;
+
+/// @param codes For each row, an index into `texts`, or -1 for a missing value.
+std::vector<std::string_view> cells_of(const Words& texts, const Codes& codes) {
+  std::vector<std::string_view> cells;
+  cells.reserve(codes.size());
+  for (const auto code : std::span(codes.data(), codes.size()))
+    cells.push_back(code < 0 ? "" : tables::trimmed(texts.at(code)));
+  return cells;
+}
+
+tables::CellOptions cell_options(std::optional<char> decimal_mark,
+                                 const std::optional<std::string>& date_order) {
+  return {.decimal_mark = decimal_mark,
+          .date_order =
+              date_order ? std::optional(tables::parse_date_order(*date_order)) : std::nullopt,
+          .remedies = {.type = "types={{'{}': '{}'}}",
+                       .exact = "exact=['{}']",
+                       .decimal_mark = "decimal_mark=",
+                       .date_order = "date_order="}};
+}
+
+/// Adds a column to learn from, and returns the notes on it.
+Words add_inferred(Table& table, const std::string& name, const Words& texts, const Codes& codes,
+                   const tables::CellOptions& options, const std::optional<std::string>& type,
+                   bool exact) {
+  auto reading =
+      infer_column(name, cells_of(texts, codes), options,
+                   type ? std::optional(tables::parse_type(*type)) : std::nullopt, exact);
+  table.columns.push_back(std::move(reading.column));
+  return reading.notes;
+}
+
+/// Adds a column for `model` to score, and returns the notes on it.
+Words add_scored(Table& table, const std::string& name, const Words& texts, const Codes& codes,
+                 const tables::CellOptions& options, const Model& model) {
+  const auto field = std::ranges::find(model.fields, name, &tables::Field::name);
+  TORCH_CHECK_VALUE(field != model.fields.end(), "the rules have no column '", name, "'");
+  auto reading = tables::ColumnReader(*field, options).read(cells_of(texts, codes));
+  table.columns.push_back(std::move(reading.column));
+  tables::Mismatches counts{.unreadable = reading.unreadable};
+  counts.add(*field, table);
+  return counts.notes(*field);
+}
+
+/// Returns the index of the class that each label spells, or -1.
+std::vector<std::int64_t> match_classes(const Model& model, const Words& labels) {
+  const std::vector<std::string_view> cells(labels.begin(), labels.end());
+  const Table table{{tables::ColumnReader(model.target, {}).read(cells).column}};
+  std::vector<std::int64_t> indices;
+  for (const double value : values_of(model.target, table))
+    indices.push_back(value >= 0 ? static_cast<std::int64_t>(value) : -1);
+  return indices;
+}
+
+/// Returns the classes' probabilities under each rule and, last, the default, and whether it has a
+/// record.
+std::vector<std::pair<std::vector<double>, bool>> probabilities(
+    const Model& model, const std::vector<double>& weights) {
+  std::vector<std::pair<std::vector<double>, bool>> all;
+  for (const auto& decision : model.decisions())
+    all.emplace_back(model.probabilities(decision, weights), model.record_of(decision).has_value());
+  return all;
+}
+
+/// Returns `text`, after a warning for each note.
+std::string with_warnings(std::string text, const Words& notes) {
+  for (const auto& note : notes) py::module_::import("warnings").attr("warn")(note);
+  return text;
 }
 
 Model fit(const Table& table, const std::string& target, std::optional<std::int64_t> max_conditions,
@@ -50,14 +112,15 @@ py::array_t<std::int64_t> decide(const Table& table, const Model& model) {
   return result;
 }
 
-std::map<std::string, std::int64_t> count_unseen(const Table& table, const Model& model) {
-  std::map<std::string, std::int64_t> counts;
+/// Returns the type of each column that the rules use, and whether it is exact.
+std::map<std::string, std::pair<std::string_view, bool>> used_types(const Model& model) {
+  std::map<std::string, std::pair<std::string_view, bool>> types;
   for (const auto index : model.used_fields()) {
     const auto& field = model.fields[index];
-    if (field.type == tables::Type::Category)
-      counts[field.name] = std::ranges::count(values_of(field, table), tables::kUnseen);
+    types[field.name] = {type_name(field.type), field.exact};
   }
-  return counts;
+  types[model.target.name] = {"category", model.target.exact};
+  return types;
 }
 
 std::map<std::string, bool> used_columns(const Model& model) {
@@ -72,15 +135,19 @@ std::map<std::string, bool> used_columns(const Model& model) {
 void bind_tables(py::module_& module) {
   module.def("is_missing",
              [](const std::string& cell) { return tables::is_missing(tables::trimmed(cell)); });
+  module.def("used_types", used_types);
+  module.def("match_classes", match_classes);
+  module.def("probabilities", probabilities);
+  py::class_<tables::CellOptions>(module, "CellOptions").def(py::init(&cell_options));
   py::class_<Table>(module, "Table")
       .def(py::init())
       .def("add_numbers",
            [](Table& self, const std::string& name, const Numbers& values) {
              self.columns.push_back(tables::numbers(name, to_vector(values)));
            })
-      .def("add_categories", add_categories)
+      .def("add_inferred", add_inferred)
+      .def("add_scored", add_scored)
       .def("fit", fit)
-      .def("count_unseen", count_unseen)
       .def("decide", decide);
 
   const auto text = [](const Model& self) { return to_text(self); };
@@ -96,8 +163,19 @@ void bind_tables(py::module_& module) {
       .def_property_readonly("classes", [](const Model& self) { return self.target.categories; })
       .def_property_readonly("conditions", &Model::conditions)
       .def_property_readonly("used_columns", used_columns)
-      .def("to_sql", tables::to_sql, "table"_a = "data")
-      .def("to_c", tables::to_c, "name"_a = "rules")
+      .def(
+          "to_sql",
+          [](const Model& self, const std::string& table, const std::string& dialect) {
+            return with_warnings(to_sql(self, table, tables::parse_dialect(dialect)),
+                                 sql_notes(self));
+          },
+          "table"_a = "data", "dialect"_a = "portable")
+      .def(
+          "to_c",
+          [](const Model& self, const std::string& name) {
+            return with_warnings(to_c(self, name), c_notes(self));
+          },
+          "name"_a = "rules")
       .def("to_json", tables::to_json)
       .def("__str__", text)
       .def("__repr__", tables::rules_text)

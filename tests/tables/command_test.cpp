@@ -36,17 +36,56 @@ TEST_F(TableCommand, FitPrintsTheTypesAndWritesRulesThatEvalScores) {
 
 TEST_F(TableCommand, FitPointsOutWhatMayBeAMistake) {
   std::string rows = "day,y\n";
-  for (int pair = 0; pair < 10; ++pair) rows += "2024-01-05,Yes\n2024-01-06,yes.\n";
+  for (int pair = 0; pair < 10; ++pair) rows += "2024-01-05 noon,Yes\n2024-01-06 dusk,yes.\n";
   write("odd.csv", rows + ",20\n");
   EXPECT_THAT(boat({"fit", "odd.csv", "--target", "y", "-o", "new.rules"}).errors,
               AllOf(HasSubstr("'Yes' and 'yes.' look alike"), HasSubstr("holds totals"),
-                    HasSubstr("dates in 'day'")));
+                    HasSubstr("'day' look like dates")));
   write("my.rules",
         kLoanRules + std::string("lock if true then refused\nlock if age > 60 then granted"));
   EXPECT_THAT(
       boat({"fit", "loans.csv", "--target", "loan", "--start", "my.rules", "-o", "new.rules"})
           .errors,
       HasSubstr("a preferred class wins over the locked rule 2"));
+}
+
+TEST_F(TableCommand, FitKeepsAFileThatAPersonHasEdited) {
+  const auto fit = [&](const std::string& limit) {
+    return boat({"fit", "loans.csv", "--target", "loan", "--max-conditions", limit, "-o",
+                 "new.rules"})
+        .errors;
+  };
+  fit("2");
+  EXPECT_EQ(fit("5"), "");
+  const auto fitted = detail::read_file(folder / "new.rules");
+  const auto first =
+      fitted.substr(fitted.find("\nif "), fitted.rfind("\nif ") - fitted.find("\nif "));
+  int number = 0;
+  for (const auto& edited :
+       {fitted + "# Ask Ann.\n", replaced(fitted, "\nif job", "\nlock if job"),
+        replaced(fitted, first, ""), replaced(fitted, "welder", "welder, spy")}) {
+    write("new.rules", edited);
+    const auto kept = c10::str("new.earlier-", ++number, ".rules");
+    EXPECT_THAT(fit("5"), HasSubstr(kept));
+    EXPECT_EQ(detail::read_file(folder / kept), edited);
+    EXPECT_EQ(detail::read_file(folder / "new.rules"), fitted);
+  }
+}
+
+TEST_F(TableCommand, TheFlagsThatMessagesOfferReadTheFile) {
+  std::string rows;
+  for (int month = 1; month <= 12; ++month)
+    rows += c10::str("01/", month, "/2024,", month > 6 ? "\xE9t\xE9\n" : "hiver\n");
+  write("odd.csv", rows + rows);
+  const Words flags{"--no-header", "--encoding", "latin1", "--date-order", "dmy"};
+  const auto with_flags = [&](Words command) {
+    command.insert(command.end(), flags.begin(), flags.end());
+    return boat(command).output;
+  };
+  EXPECT_THAT(with_flags({"fit", "odd.csv", "--target", "column2", "-o", "new.rules"}),
+              HasSubstr(" 2024-07-01 then"));
+  EXPECT_THAT(with_flags({"eval", "new.rules", "odd.csv"}), HasSubstr("100.00% of 24 rows"));
+  EXPECT_THAT(boat({"export", "new.rules", "--to", "sql"}).errors, HasSubstr("like 31/12/2024"));
 }
 
 TEST_F(TableCommand, TwoRunsCannotWriteOneFile) {

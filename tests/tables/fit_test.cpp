@@ -119,16 +119,29 @@ TEST(Fit, NoNewRuleOverridesALockedOne) {
             (Words{"granted", "refused"}));
 }
 
-TEST(Fit, FindsTheRarerOfManyCategoriesThatMatter) {
+TEST(Fit, FindsTheRarestOfManyCategoriesThatMatter) {
   Words stores;
   Words labels;
-  for (int store = 0; store < 400; ++store) {
+  for (int store = 0; store < 3000; ++store) {
     stores.insert(stores.end(), store < 5 ? 11 : 12, c10::str('s', store));
     labels.resize(stores.size(), store < 5 ? "bad" : "good");
   }
   const Table table{{categories("store", stores), categories("y", labels)}};
   EXPECT_THAT(rule_lines(fit(table, "y")),
               testing::ElementsAre("if store in {s0, s1, s2, s3, s4} then bad"));
+}
+
+TEST(Fit, GivesDatesAndTimesRoundThresholdsAndBooleansTheirTruth) {
+  const auto rules = [](tables::Type type, std::vector<double> values, double first_late) {
+    auto table = labelled(values, [&](double x) { return x >= first_late ? "late" : "early"; });
+    table.columns[0].type = type;
+    return rule_lines(fit(table, "y", {.class_weights = {{"early", 2}}}));
+  };
+  auto hours = counting(2000, 2000);
+  for (auto& value : hours) value = 3600 * 5 * value + 17;
+  EXPECT_EQ(rules(tables::Type::Date, hours, 334 * 86400), Words{"if x >= 1970-12-01 then late"});
+  EXPECT_EQ(rules(tables::Type::Time, counting(100, 100), 60), Words{"if x >= 00:01:00 then late"});
+  EXPECT_EQ(rules(tables::Type::Boolean, counting(100, 2), 1), Words{"if x = true then late"});
 }
 
 TEST(Fit, DependsOnlyOnTheSeedAndLeavesTheGeneratorAlone) {

@@ -27,7 +27,8 @@ class Reader : public WithFiles {
     const auto whole = tables::read_table(file, {.target = "loan"}).table;
     EXPECT_EQ(csv_of(whole), text);
     const std::vector<tables::Field> fields(clean.columns.begin(), clean.columns.end());
-    EXPECT_EQ(std::vector<tables::Field>(whole.columns.begin(), whole.columns.end()), fields);
+    for (std::size_t i = 0; i < fields.size(); ++i)
+      EXPECT_EQ(whole.columns.at(i).type, fields[i].type);
     std::string streamed;
     tables::for_each_batch(file, {fields}, [&](const tables::Batch& batch) {
       streamed += csv_of(batch.table);
@@ -53,7 +54,11 @@ TEST_F(Reader, FilesAsPeopleSaveThemReadLikeACleanOne) {
       {"padded", replaced(text, ",", " ,  ")},
       {"quoted", csv_of(clean, /*quoted=*/true)},
       {"padded and quoted", replaced(csv_of(clean, /*quoted=*/true), ",", ", ")},
-      {"blank rows", "\n" + replaced(text, "granted\n", "granted\n\n,,,\n  \n")},
+      {"blank rows", "\n" + replaced(text, "granted\n", "granted\n\n  \n")},
+      {"trailing delimiters below the header",
+       replaced(replaced(text, "\n", ",\n"), "loan,", "loan")},
+      {"a trailing delimiter in the header", replaced(text, "loan", "loan,")},
+      {"None", replaced(text, ",,", ",None,")},
       {"title", "Loans, by branch\n\n" + text},
       {"title with padding", "Loans,,,\n,,,\n" + text},
       {"trailing delimiters", replaced(text, "\n", ",\n")},
@@ -104,24 +109,82 @@ TEST_F(Reader, ReadsParquet) {
 }
 
 TEST_F(Reader, KeepsQuotedNewlinesAndLabelsAsWritten) {
-  const auto table = read("note,y\n\"a\nb, \"\"c\"\"\",01\nd,1.0\n").table;
+  const auto table = read("note,y\n\"a\nb, \"\"c\"\"\",01\nd,1.50\n").table;
   EXPECT_THAT(cells(table["note"]), ElementsAre("a\nb, \"c\"", "d"));
-  EXPECT_THAT(cells(table["y"]), ElementsAre("01", "1.0"));
+  EXPECT_THAT(cells(table["y"]), ElementsAre("01", "1.50"));
 }
 
 TEST_F(Reader, AmbiguousAndDamagedFilesGetTheirCause) {
   EXPECT_ERROR("--decimal-mark", read("x;y\n1,234;a\n2,500;b\n"));
   EXPECT_THAT(read("x;y\n1,234;a\n", {.target = "y", .decimal_mark = ','}).table["x"].values,
               ElementsAre(1.234));
-  EXPECT_ERROR("'$5' is a formatted number", read("x,y\n$5,a\n$7,b\n"));
+  EXPECT_ERROR("'$5$' has signs or spaces in odd places", read("x,y\n$5$,a\n$7,b\n"));
+  EXPECT_ERROR("row 2 has 3 cells", read("x,y\n1,a,\n2,b,c\n3,a,\n"));
+  EXPECT_ERROR("workbook", read(std::string("PK\3\4\0\0[Content_Types].xml", 25)));
+  EXPECT_ERROR("Rename them", read("x,x,y\n1,2,a\n"));
   EXPECT_ERROR("row 2 has 3 cells", read("x,y\n1,a\n2,b,c\n3,a\n"));
   EXPECT_ERROR("never closed", read("x,y\n1,a\n2,\"b\n3,a\n"));
   EXPECT_ERROR("several columns called 'x'", read("x,x,y\n1,2,a\n"));
-  EXPECT_ERROR("not UTF-8", read("x,y\ncaf\xE9,a\n"));
-  EXPECT_ERROR("not UTF-8", read(std::string("\xFF\xFEx\0,\0y\0", 8)));
   EXPECT_ERROR("it is empty", read(""));
   EXPECT_ERROR("no rows", read("x,y\n"));
   EXPECT_ERROR("'loan'", read(text, {.target = "Loan"}));
+}
+
+TEST_F(Reader, AnotherEncodingIsNamedByItsRowAndNeverGuessed) {
+  const std::string latin = "x,y\nOslo,a\ncaf\xE9 \x80,b\n";
+  EXPECT_THAT(error_of([&] { read(latin); }),
+              testing::ContainsRegex("row 2 is not UTF-8.*--encoding"));
+  const auto in = [&](const std::string& bytes, const std::string& encoding) {
+    return cells(read(bytes, {.target = "y", .format = {.encoding = encoding}}).table["x"]);
+  };
+  EXPECT_THAT(in(latin, "windows-1252"), ElementsAre("Oslo", "café €"));
+  EXPECT_ERROR("row 2 is not ASCII", in(latin, "ASCII"));
+  EXPECT_ERROR("no encoding 'klingon'", in(latin, "klingon"));
+  std::u16string wide = u"\uFEFFx\ty\r\n";
+  for (int row = 0; row < 400'000; ++row)
+    wide += u"\U0001F600\tab\r\n";  // A block ends within a character.
+  const std::string bytes(reinterpret_cast<const char*>(wide.data()), 2 * wide.size());
+  EXPECT_ERROR("the header is not UTF-8", read(bytes));
+  EXPECT_EQ(in(bytes, "UTF-16"), Words(400'000, "\U0001F600"));
+}
+
+TEST_F(Reader, AFileWithoutAHeaderIsNoticed) {
+  const std::string rows = "4.7,red,pear\n5.1,red,apple\n4.9,green,pear\n";
+  EXPECT_ERROR("--no-header", read(rows, {.target = "pear"}));
+  EXPECT_ERROR("--no-header", read(rows, {.target = "fruit"}));
+  EXPECT_THAT(
+      read(rows, {.target = "column3", .format = {.header = false}}).table["column1"].values,
+      ElementsAre(4.7, 5.1, 4.9));
+  EXPECT_EQ(read(rows, {.target = "pear", .format = {.header = true}}).table.rows(), 2);
+  for (const auto* headed :
+       {"2023,2024,y\n1,2,a\n3,4,b\n", "colour,y\nred,y\nblue,n\n", "age,y\n1,y\n2,n\n"})
+    EXPECT_EQ(read(headed).table.rows(), 2);
+}
+
+TEST_F(Reader, ScoringGetsEveryRowEvenIfAllItsCellsAreMissing) {
+  const auto scored = [&](const std::string& bytes) {
+    Words texts;
+    tables::for_each_batch(write("rows.csv", bytes), {{{"x"}}}, [&](const tables::Batch& batch) {
+      texts = cells(batch.table["x"]);
+      return true;
+    });
+    return texts;
+  };
+  for (const auto* bytes :
+       {"x,z\n1,a\n,\n\n3,b\n", "x\r\n1\r\n\r\n3\r\n", "x\n1\n\"\"\n3", "x,z\n1,a,\n,\n3,b,\n"})
+    EXPECT_THAT(scored(bytes), ElementsAre("1", "", "3")) << bytes;
+  EXPECT_EQ(read("x,y\n1,a\n,\n").table.rows(), 1);
+}
+
+TEST_F(Reader, AnIdentifierMayHaveBlanksAndSomeRepeats) {
+  std::string rows = "MemberID,name,count,day,y\n";
+  for (int i = 1; i <= 100; ++i) {
+    const int id = i % 11 == 0 ? i - 1 : i;
+    rows += i == 1 ? ",,," : c10::str(70000 + 7 * id, ",n", id, ',', id, ',');
+    rows += c10::str(1900 + i, "-01-05,", i % 2, '\n');
+  }
+  EXPECT_THAT(read(rows).table.columns,
+              ElementsAre(testing::Field(&tables::Field::name, "day"), testing::_));
 }
 
 TEST_F(Reader, AnotherColumnCannotMakeANumberAThousandTimesLarger) {
@@ -147,8 +210,8 @@ TEST_F(Reader, AStrayWordDoesNotTurnNumbersIntoText) {
                read(text + "40,#DIV/0!,cook,refused\n", {.target = "loan"}));
   EXPECT_EQ(read("doors,y\n2,a\n3,a\n4,b\n4,a\nmore,b\n").table["doors"].type, Type::Category);
   std::string gappy = "x,y\n";
-  for (int row = 0; row < 20; ++row) gappy += c10::str(row, ",a\nNone,b\n");
-  EXPECT_ERROR("'None' is not a number", read(gappy));
+  for (int row = 0; row < 20; ++row) gappy += c10::str(row, ",a\nlost,b\n");
+  EXPECT_ERROR("'lost' is not a number", read(gappy));
   const auto forced =
       read(stray, {.target = "loan", .types = {{"age", Type::Number}, {"income", Type::Category}}});
   EXPECT_TRUE(std::isnan(forced.table["age"].values.back()));

@@ -3,6 +3,7 @@
 namespace boat::test {
 namespace {
 
+using namespace std::string_literals;
 using tables::categories;
 using tables::kMissing;
 using tables::numbers;
@@ -52,14 +53,18 @@ TEST(RuleFile, AMistakeGetsItsLineAndTheNearestName) {
               AllOf(HasSubstr("my.rules, line 11"), HasSubstr("'income'")));
   EXPECT_THAT(error_in("\nif job = nures then granted"),
               AllOf(HasSubstr("my.rules, line 12"), HasSubstr("'nurse'")));
-  EXPECT_THAT(error_in("if true then Granted"), HasSubstr("'granted'"));
+  EXPECT_THAT(error_in("if true then grnted"), HasSubstr("'granted'"));
   EXPECT_THAT(error_in("if job > 5 then granted"), HasSubstr("no order"));
   EXPECT_THAT(error_in("if age > 1,5 then granted"), HasSubstr("my.rules, line 11"));
   EXPECT_THAT(error_in("if age in {1,000} then granted"), HasSubstr("thousands"));
   EXPECT_THAT(error_in("if age > nan then granted"), HasSubstr("a number"));
   EXPECT_THAT(error_in("if age > 5 or age < 2 then granted"), HasSubstr("write two rules"));
   EXPECT_THAT(error_in("category job: caf\xE9"), HasSubstr("UTF-8"));
-  EXPECT_ERROR("version 2", parse_model(replaced(kLoanRules, "rules 1", "rules 2")));
+  EXPECT_THAT(error_in("category job: Cook"), HasSubstr("another spelling of 'cook'"));
+  EXPECT_THAT(error_in("date day\nif day > 01/02/2024 then granted"),
+              HasSubstr("as in 2024-12-31"));
+  EXPECT_THAT(error_in("boolean owns\nif owns = maybe then granted"), HasSubstr("true or false"));
+  EXPECT_ERROR("version 3", parse_model(replaced(kLoanRules, "rules 2", "rules 3")));
   EXPECT_ERROR("when none fires", parse_model(replaced(kLoanRules, "when none", "# when none")));
 }
 
@@ -78,6 +83,62 @@ TEST(RuleFile, AnEditedRuleTakesEffectAndLosesItsRecord) {
   const tables::Table table{
       {numbers("age", {20, 20}), numbers("income", {0, 0}), categories("job", {"cook", "nurse"})}};
   EXPECT_EQ(predictions(edited, table), (Words{"granted", "refused"}));
+}
+
+/// Returns which records of three rules of three classes, and of the default, survive an edit.
+std::string records_after(std::string text, const std::string& part, const std::string& by) {
+  const auto edited = parse_model(replaced(std::move(text), part, by));
+  std::string marks;
+  for (const auto& decision : edited.decisions()) marks += edited.record_of(decision) ? 'x' : '.';
+  return marks;
+}
+
+TEST(RuleFile, AnEditDropsEachRecordThatDependsOnIt) {
+  auto model = parse_model(
+      "boat table rules 2\ntarget: y\nclasses: a, b, c\nnumber x\nwhen several fire: prefer a, b, "
+      "c\n"
+      "when none fires: class c\nif x > 9 then a\nif x < 1 then a\nif x > 5 then b\n");
+  for (auto& rule : model.rules) rule.record = {40, 0.975, {{2, 1}}};
+  model.default_record = {9, 1};
+  const auto text = to_text(model);
+  EXPECT_EQ(parse_model(text), model);
+  EXPECT_EQ(records_after(text, "if x > 9", "lock if x>9.0"), "xxxx");
+  EXPECT_EQ(records_after(text, "x > 9", "x > 8"), ".x..");
+  EXPECT_EQ(records_after(text, "x > 5", "x > 4"), "xx..");
+  EXPECT_EQ(records_after(text, "if x < 1", "# if x < 1"), "x..");
+  EXPECT_EQ(records_after(text, "prefer a, b", "prefer b, a"), "....");
+
+  const auto old = detail::read_file(BOAT_FIXTURES "/version3/loans.rules");
+  EXPECT_EQ(records_after(old, "loan", "loan"), "xxx");
+  EXPECT_EQ(records_after(old, "2500", "2000"), "x..");
+}
+
+TEST(RuleFile, ProbabilitiesComeFromTheCountsAndAgreeWithTheDecision) {
+  using testing::DoubleNear;
+  tables::Model model{.target = {"y", tables::Type::Category, {"a", "b", "c"}}, .rules = {{1}}};
+  const auto under = [&](std::optional<tables::Record> record,
+                         const std::vector<double>& weights = {}) {
+    model.rules[0].record = std::move(record);
+    return model.probabilities({1, 0}, weights);
+  };
+  EXPECT_THAT(under({{9, 0.667, {{2, 3}}}}),
+              testing::Pointwise(DoubleNear(1e-9), {1 / 30.0, 19 / 30.0, 10 / 30.0}));
+  EXPECT_THAT(under({{9, 0.333, {{2, 6}}}}, {1, 4, 1}),
+              testing::Pointwise(DoubleNear(1e-9), {1 / 30.0, 19 / 30.0, 10 / 30.0}));
+  for (const auto& shares : {under({{9, 0.111, {{2, 8}}}}), under({})})
+    EXPECT_GT(shares[1], std::max(shares[0], shares[2]));
+}
+
+TEST(RuleFile, DatesAndBooleansMayBeTypedInSeveralWays) {
+  const auto rule = [](const std::string& condition) {
+    const auto model = parse_model(
+        kLoanRules + ("date day\ntime start\nboolean owns\nif " + condition + " then granted"));
+    return to_text(model, model.rules.back());
+  };
+  EXPECT_EQ(rule("2024-01-05T09:30 <= day < \"2024-02-01\""),
+            "if 2024-01-05 09:30:00 <= day < 2024-02-01 then granted");
+  EXPECT_EQ(rule("9:30 < start and owns = Yes and job = PILOT"),
+            "if start > 09:30:00 and owns = true and job = pilot then granted");
 }
 
 TEST(RuleFile, ThePreferenceDecidesAndNotTheOrderOfTheRules) {
@@ -139,6 +200,31 @@ TEST(RuleFile, TheFirstVersionStillOpens) {
   const auto table = loans(500, 7);
   EXPECT_EQ(predictions(model, table), cells(table["loan"]));
   EXPECT_TRUE(model.rules.at(0).record);
+}
+
+TEST_F(WithFiles, RulesOfTheFirstVersionKeepTheirAnswersAlsoWhenSavedAgain) {
+  const auto old = parse_model(
+      "boat table rules 1\ntarget: y\nclasses: Good, other\ncategory owns: No, Yes\ncategory "
+      "rooms: 1, None\n"
+      "category day: 2024-01-05\nnumber x\nwhen several fire: prefer Good, other\nwhen none fires: "
+      "class other\n"
+      "if owns = Yes then Good\nif rooms = None then Good\nif day = 2024-01-05 then Good\nif x > 0.1 then Good\n"s);
+  const auto file = write("t.csv",
+                          "owns,rooms,day,x\nYes,1,,0\nYES,1,,0\nNo,None,,0\nNo,1,2024-01-05,0\n"
+                          "No,1,2024-01-05 00:00,0\nNo,1,,0.10000000149011612\n");
+  const Words expected{"Good", "other", "Good", "Good", "other", "Good"};
+  for (const auto& model : {old, parse_model(to_text(old))}) {
+    EXPECT_EQ(predictions(model, tables::read_table(file).table), expected);
+    tables::for_each_batch(file, {model.fields}, [&](const tables::Batch& batch) {
+      EXPECT_EQ(predictions(model, batch.table), expected);
+      return true;
+    });
+  }
+}
+
+TEST(RuleFile, TheSecondVersionStillOpens) {
+  const auto file = BOAT_FIXTURES "/version4/members.rules"s;
+  EXPECT_EQ(to_text(tables::load(file)), detail::read_file(file));
 }
 
 TEST(Explain, NamesTheRuleThatFiredOrTheNearestAndWhatFailed) {

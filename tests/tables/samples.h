@@ -14,7 +14,7 @@ namespace tables = zoo::tables;
 using Words = std::vector<std::string>;
 
 /// Rules that a person might have written for loans().
-inline constexpr const char* kLoanRules = R"(boat table rules 1
+inline constexpr const char* kLoanRules = R"(boat table rules 2
 target: loan
 classes: granted, refused
 number age
@@ -80,6 +80,20 @@ inline std::string replaced(std::string text, std::string_view part, std::string
     text.replace(at, part.size(), by);
   }
   return text;
+}
+
+/// Decodes lines of hexadecimal digits, in which a program has printed labels of any kind.
+inline Words from_hex_lines(const std::string& lines) {
+  Words texts(1);
+  for (std::size_t at = 0; at < lines.size(); at += lines[at] == '\n' ? 1 : 2) {
+    if (lines[at] == '\n') {
+      texts.emplace_back();
+    } else {
+      texts.back() += static_cast<char>(std::stoi(lines.substr(at, 2), nullptr, 16));
+    }
+  }
+  texts.pop_back();
+  return texts;
 }
 
 /// A test with a folder for its files.

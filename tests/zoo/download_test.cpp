@@ -58,12 +58,17 @@ class Server {
   }
 
   std::atomic<std::size_t> bytes_served = 0;
+  std::atomic<int> requests = 0;
 
  private:
   std::string respond(const std::string& request) {
     const auto is = [&](const char* manner) {
       return request.starts_with(c10::str("GET /", manner));
     };
+    const int number = ++requests;
+    if (is("down")) return "HTTP/1.0 503 Unavailable\r\nRetry-After: 86400\r\n\r\n";
+    if (is("busy") && number == 1) return "HTTP/1.0 429 Busy\r\nRetry-After: 2\r\n\r\n";
+    if (is("shaky") && number <= 2) return number == 1 ? "" : "HTTP/1.0 502 Bad Gateway\r\n\r\n";
     if (is("moved")) return "HTTP/1.0 302 Found\r\nLocation: /good/file\r\n\r\n";
     if (is("absent")) return "HTTP/1.0 404 Not Found\r\n\r\n";
     const auto range = is("rangeless") ? std::string::npos : request.find("Range: bytes=");
@@ -74,7 +79,7 @@ class Server {
                                               kBytes - 1, "/", kBytes);
     const auto head =
         c10::str("HTTP/1.0 ", status, "\r\nContent-Length: ", body.size(), "\r\n\r\n");
-    if (is("broken")) body.resize(1000);
+    if (is("broken") || (is("shaky") && number == 3)) body.resize(1000);
     bytes_served += body.size();
     return head + body;
   }
@@ -92,8 +97,9 @@ class Download : public testing::Test {
     setenv("no_proxy", "127.0.0.1", 1);
   }
   ~Download() override {
-    unsetenv("BOAT_CACHE");
-    unsetenv("BOAT_MIRROR");
+    for (const auto* name :
+         {"BOAT_CACHE", "BOAT_MIRROR", "HF_ENDPOINT", "HF_HUB_CACHE", "HF_HUB_OFFLINE"})
+      unsetenv(name);
   }
 
   fs::path fetch(const std::vector<std::string>& manners) {
@@ -130,6 +136,50 @@ TEST_F(Download, GoesOnFromWhereItBrokeOff) {
   EXPECT_FALSE(fs::exists(cache / "set/file"));
   EXPECT_EQ(zoo::sha256_of(fetch({"good"})), kChecksum);
   EXPECT_EQ(server.bytes_served, kBytes);
+}
+
+TEST_F(Download, TriesAgainAfterADroppedConnectionOrAServersError) {
+  EXPECT_EQ(zoo::sha256_of(fetch({"shaky"})), kChecksum);
+  EXPECT_EQ(server.bytes_served, kBytes);
+  server.requests = 0;
+  fs::remove(cache / "set/file");
+  EXPECT_ERROR("404", fetch({"absent"}));
+  EXPECT_EQ(server.requests, 1);
+}
+
+TEST_F(Download, WaitsAsLongAsTheHostAsksUnlessThatIsTooLong) {
+  const auto start = std::chrono::steady_clock::now();
+  fs::remove(fetch({"busy"}));
+  EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::seconds(2));
+  EXPECT_ERROR("a wait of", fetch({"down"}));
+}
+
+TEST_F(Download, AHostThatIsDownIsNotAskedForEachFile) {
+  zoo::download({"set",
+                 {server.host("down"), server.host("good")},
+                 {{"a", kBytes, kChecksum}, {"b", kBytes, kChecksum}, {"c", kBytes, kChecksum}}});
+  EXPECT_EQ(server.requests, 1 + 3);
+}
+
+TEST_F(Download, FollowsHuggingFacesEndpointOfflineModeAndCache) {
+  const zoo::RemoteFolder remote{
+      "set", {"https://huggingface.co/owner/model/resolve/abc/"}, {{"file", kBytes, kChecksum}}};
+  setenv("HF_ENDPOINT", server.host("good").c_str(), 1);
+  setenv("HF_HUB_CACHE", (cache / "hub").c_str(), 1);
+  setenv("HF_HUB_OFFLINE", "True", 1);
+  const fs::path snapshot = cache / "hub/models--owner--model/snapshots/def";
+  fs::create_directories(snapshot);
+  zoo::write_file(snapshot / "file", std::string(kBytes, 'b'));
+  EXPECT_ERROR("HF_HUB_OFFLINE is set", zoo::download(remote));
+  zoo::write_file(snapshot / "file", std::string(kBytes, 'a'));
+  EXPECT_EQ(zoo::sha256_of(zoo::download(remote) / "file"), kChecksum);
+  EXPECT_EQ(server.requests, 0);
+
+  fs::remove_all(cache / "hub");
+  fs::remove(cache / "set/file");
+  setenv("HF_HUB_OFFLINE", "0", 1);
+  EXPECT_EQ(zoo::sha256_of(zoo::download(remote) / "file"), kChecksum);
+  EXPECT_EQ(server.requests, 1);
 }
 
 TEST_F(Download, StartsAgainIfTheCachedBytesAreOfNoUse) {

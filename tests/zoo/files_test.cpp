@@ -49,6 +49,20 @@ TEST(Safetensors, RoundTripsEveryTypeAndLayoutInTheSameBytes) {
   EXPECT_EQ(zoo::read_file(folder / "a"), zoo::read_file(folder / "b"));
 }
 
+TEST(Safetensors, AnyFlippedBitIsRefusedWithTheFilesName) {
+  const ScratchFolder folder;
+  zoo::write_safetensors(folder / "weights", {{{"w", at::ones({3})}}, {{"key", "value"}}});
+  const auto good = zoo::read_file(folder / "weights");
+  std::string damaged;
+  for (std::size_t bit = 0; bit < 8 * good.size(); ++bit) {
+    damaged = good;
+    damaged[bit / 8] = static_cast<char>(damaged[bit / 8] ^ (1 << bit % 8));
+    EXPECT_ANY_THROW(detail::parse_safetensors(damaged)) << "bit " << bit;
+  }
+  zoo::write_file(folder / "weights", damaged);
+  EXPECT_ERROR("weights: it is damaged", zoo::read_safetensors(folder / "weights"));
+}
+
 TEST(Safetensors, ReadsUnalignedDataAndRefusesDamage) {
   const ScratchFolder folder;
   const auto read = [&](const std::string& bytes) {

@@ -174,15 +174,16 @@ TEST_F(Readers, CubNamesTheFileThatIsWrong) {
 TEST_F(Readers, AConceptTableReadsTheSameHoweverItWasSaved) {
   for (const auto* text :
        {"a,\"b, c\",class\n1,0,007\n0,1,NA\n", "a,\"b, c\",class,\n1e0,0,007,\n0,1,NA,\n,,,\n",
+        "Birds\n\na;b, c;class\nyes;No;007\nFALSE;1,0;NA\n",
         "\xEF\xBB\xBF\"class\",a,\"b, c\"\r\n007, 1,0\r\n\r\nNA,0.0,1.0"}) {
     const auto table = table_of(text);
     EXPECT_THAT(table.classes, ElementsAre("007", "NA"));
     EXPECT_THAT(table.concepts, ElementsAre("a", "b, c"));
     EXPECT_TRUE(same(table.values, at::eye(2, at::kBool)));
   }
-  EXPECT_ERROR("table.csv: row 3, column 'a': expected 0 or 1", table_of("a,class\n1,x\n2,y\n"));
+  EXPECT_ERROR("table.csv: row 2, column 'a': expected 0 or 1", table_of("a,class\n1,x\n2,y\n"));
   EXPECT_ERROR("the class 'x' is named twice", table_of("a,class\n1,x\n0,x\n"));
-  EXPECT_ERROR("commas between its columns", table_of("a;class\n1;x\n0;y\n"));
+  EXPECT_ERROR("a column of classes beside", table_of("a\n1\n"));
   EXPECT_ERROR("not UTF-8", table_of("a,class\n1,caf\xE9\n"));
 }
 

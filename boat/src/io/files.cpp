@@ -72,6 +72,19 @@ void PendingFile::commit() {
   temporary_.clear();
 }
 
+std::optional<fs::path> keep_earlier(const fs::path& file, std::string_view new_bytes) {
+  if (!fs::is_regular_file(file) || fs::is_empty(file)) return std::nullopt;
+  const auto bytes = read_file(file);
+  if (bytes == new_bytes) return std::nullopt;
+  for (int number = 1;; ++number) {
+    auto kept =
+        fs::path(file).replace_extension(c10::str(".earlier-", number, file.extension().string()));
+    if (fs::exists(fs::symlink_status(kept))) continue;
+    write_file(kept, bytes);
+    return kept;
+  }
+}
+
 void write_file(const fs::path& file, std::string_view bytes) {
   PendingFile pending(file);
   pending.write(bytes);

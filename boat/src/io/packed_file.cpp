@@ -1,6 +1,5 @@
 #include "io/packed_file.h"
 
-#include <c10/util/hash.h>
 #include <torch/csrc/jit/serialization/pickle.h>
 
 #include <boat/detail/files.h>
@@ -11,21 +10,7 @@ namespace {
 
 constexpr const char* kPackedVersion = "2";
 constexpr const char* kPackedVersionKey = "boat_packed_version";
-constexpr const char* kChecksumKey = "boat_sha1";
 constexpr std::string_view kTiePrefix = "same.";
-constexpr std::size_t kChecksumDigits = 40;
-
-/// Puts `digits` in the place of a file's checksum, which its metadata holds.
-void set_checksum(std::string& bytes, const std::string& digits) {
-  const auto key = c10::str('"', kChecksumKey, "\":\"");
-  bytes.replace(bytes.find(key) + key.size(), kChecksumDigits, digits);
-}
-
-/// Returns the SHA-1 of a file's bytes with zeros for its checksum, and leaves those in.
-std::string checksum_of(std::string& bytes) {
-  set_checksum(bytes, std::string(kChecksumDigits, '0'));
-  return c10::sha1(bytes).str();
-}
 
 /// Version 1 is a dictionary that LibTorch has pickled into a zip archive.
 Safetensors parse_version_1(const std::string& bytes) {
@@ -41,9 +26,7 @@ Safetensors parse_version_1(const std::string& bytes) {
 
 Safetensors parse_packed(std::string bytes) {
   if (bytes.starts_with("PK\3\4")) return parse_version_1(bytes);
-  auto contents = parse_safetensors(bytes);
-  const auto& stored = contents.metadata.at(kChecksumKey);
-  TORCH_CHECK(stored == checksum_of(bytes));
+  auto contents = parse_safetensors(std::move(bytes), /*needs_checksum=*/true);
   for (const auto& [key, original] : contents.metadata) {
     if (key.starts_with(kTiePrefix)) {
       contents.tensors[key.substr(kTiePrefix.size())] = contents.tensors.at(original);
@@ -55,8 +38,7 @@ Safetensors parse_packed(std::string bytes) {
 }  // namespace
 
 void write_packed_file(const std::filesystem::path& file, const StateDict& entries) {
-  Safetensors contents{
-      {}, {{kPackedVersionKey, kPackedVersion}, {kChecksumKey, std::string(kChecksumDigits, '0')}}};
+  Safetensors contents{{}, {{kPackedVersionKey, kPackedVersion}}};
   using Sizes = std::vector<std::int64_t>;
   std::map<std::tuple<const void*, at::ScalarType, Sizes, Sizes>, std::string> first_names;
   for (const auto& [name, tensor] : entries) {
@@ -70,9 +52,7 @@ void write_packed_file(const std::filesystem::path& file, const StateDict& entri
       contents.metadata[std::string(kTiePrefix) + name] = first->second;
     }
   }
-  auto bytes = serialize_safetensors(contents);
-  set_checksum(bytes, checksum_of(bytes));
-  write_file(file, bytes);
+  write_file(file, serialize_safetensors(contents));
 }
 
 StateDict read_packed_file(const std::filesystem::path& file) {

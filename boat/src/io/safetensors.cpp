@@ -1,6 +1,7 @@
 #include <boat/detail/safetensors.h>
 
 #include <ATen/ATen.h>
+#include <c10/util/hash.h>
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
@@ -32,6 +33,24 @@ constexpr std::array kTypes{Type{"BOOL", at::kBool},
                             Type{"F8_E5M2", at::kFloat8_e5m2}};
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr std::uint64_t kLongestHeader = 100'000'000;
+constexpr const char* kChecksumKey = "boat_sha1";
+/// Says that there is a checksum, so that damage to its key cannot pass for a file without one.
+constexpr const char* kHasChecksumKey = "boat_checked";
+constexpr std::size_t kChecksumDigits = 40;
+
+/// Returns the place of the checksum's digits in a file's metadata.
+std::size_t checksum_place(const std::string& bytes) {
+  const auto key = c10::str('"', kChecksumKey, "\":\"");
+  const auto place = bytes.find(key);
+  return place == std::string::npos ? place : place + key.size();
+}
+
+/// Returns the SHA-1 of a file's bytes with zeros for its checksum, and leaves those in.
+std::string checksum_of(std::string& bytes) {
+  if (const auto place = checksum_place(bytes); place != std::string::npos)
+    bytes.replace(place, kChecksumDigits, kChecksumDigits, '0');
+  return c10::sha1(bytes).str();
+}
 
 using Range = std::array<std::uint64_t, 2>;
 
@@ -53,9 +72,7 @@ at::Tensor parse_tensor(const std::string& name, const nlohmann::json& entry, Ra
   return tensor;
 }
 
-}  // namespace
-
-Safetensors parse_safetensors(std::string_view bytes) {
+Safetensors parse_unchecked(std::string_view bytes) {
   std::uint64_t length = 0;
   TORCH_CHECK_VALUE(bytes.size() > sizeof length, "it is truncated within its header");
   std::memcpy(&length, bytes.data(), sizeof length);
@@ -86,6 +103,20 @@ Safetensors parse_safetensors(std::string_view bytes) {
   return contents;
 }
 
+}  // namespace
+
+Safetensors parse_safetensors(std::string bytes, bool needs_checksum) {
+  auto contents = parse_unchecked(bytes);
+  const bool is_marked = contents.metadata.erase(kHasChecksumKey) > 0;
+  if (const auto stored = contents.metadata.extract(kChecksumKey);
+      stored || is_marked || needs_checksum) {
+    TORCH_CHECK_VALUE(
+        stored && stored.mapped() == checksum_of(bytes),
+        "it is damaged, or was changed after it was saved: its checksum does not match");
+  }
+  return contents;
+}
+
 std::string serialize_safetensors(const Safetensors& contents) {
   // The widest types go first, which aligns every tensor for readers that map the file.
   std::vector<std::pair<std::string, at::Tensor>> tensors(contents.tensors.begin(),
@@ -93,7 +124,10 @@ std::string serialize_safetensors(const Safetensors& contents) {
   std::ranges::stable_sort(tensors, std::greater(),
                            [](const auto& item) { return item.second.element_size(); });
   auto header = nlohmann::ordered_json::object();
-  if (!contents.metadata.empty()) header[kMetadataKey] = contents.metadata;
+  auto metadata = contents.metadata;
+  metadata[kHasChecksumKey] = "true";
+  metadata[kChecksumKey] = std::string(kChecksumDigits, '0');
+  header[kMetadataKey] = metadata;
   std::string data;
   for (const auto& [name, tensor] : tensors) {
     const auto* type = std::ranges::find(kTypes, tensor.scalar_type(), &Type::second);
@@ -108,7 +142,10 @@ std::string serialize_safetensors(const Safetensors& contents) {
   auto text = header.dump();
   text.resize((text.size() + 7) / 8 * 8, ' ');
   const auto length = std::bit_cast<std::array<char, 8>>(std::uint64_t{text.size()});
-  return std::string(length.begin(), length.end()) + text + data;
+  auto bytes = std::string(length.begin(), length.end()) + text + data;
+  const auto checksum = checksum_of(bytes);
+  bytes.replace(checksum_place(bytes), kChecksumDigits, checksum);
+  return bytes;
 }
 
 }  // namespace boat::detail

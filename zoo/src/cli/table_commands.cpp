@@ -40,6 +40,25 @@ void add_table(CLI::App& command, TableArguments& arguments) {
       .add_option_function<std::string>("--decimal-mark", set_mark,
                                         "Where the file does not show which")
       ->check(CLI::IsMember({".", ","}));
+  auto& format = arguments.reading.format;
+  command
+      .add_option_function<std::string>(
+          "--date-order",
+          [&](const auto& name) { format.date_order = tables::parse_date_order(name); },
+          "Of dates such as 01/02/2024, where the file does not show it")
+      ->check(CLI::IsMember({"dmy", "mdy", "ymd"}));
+  command
+      .add_option("--encoding", format.encoding,
+                  "Of a text file, such as windows-1252 (default: UTF-8)")
+      ->type_name("NAME");
+  command.add_flag_callback(
+      "--no-header", [&] { format.header = false; },
+      "The first row is data; the columns are column1, column2 and so on");
+  command
+      .add_flag_callback(
+          "--header", [&] { format.header = true; },
+          "The first row has the names, even if they look like data")
+      ->excludes("--no-header");
 }
 
 void add_learning(CLI::App& command, TableArguments& arguments) {
@@ -54,13 +73,14 @@ void add_learning(CLI::App& command, TableArguments& arguments) {
       ->check(CLI::Range(0, 1'000'000));
   add_each(command, "--ignore", "COLUMN", "Leave a column out",
            [&](const auto& name) { reading.ignore.push_back(name); });
-  add_each(command, "--type", "COLUMN=number|category", "In place of the inferred type",
+  add_each(command, "--type", "COLUMN=TYPE",
+           "number, boolean, date, time or category, in place of the inferred type",
            [&](const auto& text) {
-             const auto [name, type] = assignment(text, "COLUMN=number or COLUMN=category");
-             TORCH_CHECK_VALUE(type == "number" || type == "category",
-                               "a type is number or category, got '", type, "'");
-             reading.types[name] = type == "number" ? tables::Type::Number : tables::Type::Category;
+             const auto [name, type] = assignment(text, "COLUMN=TYPE");
+             reading.types[name] = tables::parse_type(type);
            });
+  add_each(command, "--exact", "COLUMN", "Categories in which letter case and spelling matter",
+           [&](const auto& name) { reading.exact.insert(name); });
   add_each(command, "--class-weight", "balanced|CLASS=WEIGHT", "What an error on a class weighs",
            [&](const auto& text) {
              fitting.balanced = fitting.balanced || text == "balanced";
@@ -154,6 +174,10 @@ void add_table_commands(CLI::App& app, TableArguments& arguments) {
   convert
       .add_option("--table", arguments.name,
                   "sql: the table (default: data); c: the names' prefix (default: rules)")
+      ->type_name("NAME");
+  convert
+      .add_option("--dialect", arguments.dialect,
+                  "sql: sqlite, duckdb or postgresql (default: portable, for all three)")
       ->type_name("NAME");
   add_out(convert, "The file to write (default: standard output)");
 }

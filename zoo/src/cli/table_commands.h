@@ -27,6 +27,7 @@ struct TableArguments {
   std::int64_t row = 0;
   std::string format;
   std::string name;
+  std::string dialect = "portable";
   bool json = false;
 };
 

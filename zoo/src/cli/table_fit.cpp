@@ -27,9 +27,13 @@ std::pair<tables::Table, tables::FitOptions> prepare(const TableArguments& argum
   auto fitting = arguments.fitting;
   if (!arguments.start.empty()) {
     const auto& start = fitting.start.emplace(tables::load(arguments.start));
-    for (const auto index : start.used_fields())
-      reading.types.emplace(start.fields[index].name, start.fields[index].type);
+    for (const auto index : start.used_fields()) {
+      const auto& field = start.fields[index];
+      reading.types.emplace(field.name, field.type);
+      if (field.exact) reading.exact.insert(field.name);
+    }
     reading.types.emplace(reading.target, tables::Type::Category);
+    if (start.target.exact) reading.exact.insert(reading.target);
   }
   auto [table, notes] = tables::read_table(arguments.table, reading);
   std::ranges::move(notes_on(table, reading.target), std::back_inserter(notes));
@@ -97,7 +101,7 @@ void fit_table(const TableArguments& arguments) {
   for (const auto& column : table.columns)
     width = std::max(width, std::min<std::size_t>(column.name.size(), 40));
   for (const auto& column : table.columns) {
-    types[column.name] = column.type == tables::Type::Number ? "number" : "category";
+    types[column.name] = type_name(column.type);
     if (arguments.json) continue;
     std::cout << fmt::format("{:{}}  {}{}\n", column.name, width,
                              column.name == target ? "target: " : "", describe(column));
@@ -110,6 +114,12 @@ void fit_table(const TableArguments& arguments) {
   const auto text = to_text(model);
   tables::parse_model(text, "the rules");  // What cannot be read again must not replace a file.
   out.write(text);
+  if (is_regular_file(arguments.out) && !tables::is_as_fitted(arguments.out)) {
+    if (const auto kept = detail::keep_earlier(arguments.out, text)) {
+      std::cerr << fmt::format("{} may hold your own work, so it is kept as {}.\n",
+                               arguments.out.string(), kept->string());
+    }
+  }
   out.commit();
 
   for (const auto& note : notes_on_locks(model, table)) std::cerr << note << '\n';

@@ -44,13 +44,11 @@ bool holds_dates(const tables::Column& column) {
 std::string describe(const tables::Column& column) {
   const auto missing = count_missing(column);
   if (missing == std::ssize(column.values)) return "empty, and of no use";
-  auto text = column.type == tables::Type::Number
-                  ? std::string("number")
-                  : fmt::format("category, {} values", column.categories.size());
-  if (std::ranges::count(column.values, column.values.front()) == std::ssize(column.values)) {
-    return column.type == tables::Type::Number ? "number, constant and of no use"
-                                               : "category, constant and of no use";
-  }
+  std::string text(type_name(column.type));
+  if (std::ranges::count(column.values, column.values.front()) == std::ssize(column.values))
+    return text + ", constant and of no use";
+  if (column.type == tables::Type::Category)
+    text += fmt::format(", {} values", column.categories.size());
   return missing == 0 ? text : fmt::format("{}, {} missing", text, missing);
 }
 
@@ -65,7 +63,7 @@ Notes notes_on(const tables::Table& table, const std::string& target) {
     notes.push_back(
         fmt::format("Every label is '{}', so there is nothing to learn.", labels.categories[0]));
   }
-  note_spellings(labels, notes);
+  if (!labels.exact) note_spellings(labels, notes);
   if (table.rows() >= kLeastRowsToJudge &&
       std::ranges::count(labels.values, labels.values.back()) == 1) {
     notes.push_back(
@@ -75,8 +73,8 @@ Notes notes_on(const tables::Table& table, const std::string& target) {
   for (const auto& column : table.columns) {
     if (!holds_dates(column)) continue;
     notes.push_back(
-        fmt::format("The dates in '{}' are categories, without an order. For thresholds, write "
-                    "them as numbers, such as 20240131.",
+        fmt::format("The values of '{}' look like dates, but are categories, without an order. For "
+                    "thresholds, write them like 2024-01-31 or 2024-01-31 14:30.",
                     column.name));
   }
   if (table.rows() > tables::kRowsToLearnFrom) {

@@ -45,63 +45,45 @@ class Output {
 };
 
 tables::BatchOptions columns_for(const Model& model, const TableArguments& arguments) {
-  tables::BatchOptions options{{}, arguments.keep, arguments.reading.decimal_mark};
+  tables::BatchOptions options{
+      {}, arguments.keep, arguments.reading.decimal_mark, arguments.reading.format};
   for (const auto index : model.used_fields()) options.fields.push_back(model.fields[index]);
   return options;
 }
 
-/// Counts, for each column that the rules use, the cells that they cannot match.
+/// Counts, for each column that is read, the cells that are not as the rules expect.
 class Gaps {
  public:
-  explicit Gaps(const Model& model) {
-    for (const auto index : model.used_fields()) columns_.push_back({&model.fields[index]});
-  }
+  explicit Gaps(const std::vector<tables::Field>& fields)
+      : fields_(fields), counts_(fields.size()) {}
 
   void add(const Batch& batch) {
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      auto& column = columns_[i];
-      const auto values = values_of(*column.field, batch.table);
-      column.missing +=
-          std::ranges::count_if(values, [](double value) { return std::isnan(value); });
-      column.unreadable += batch.unreadable[i];
-      if (column.field->type == tables::Type::Number) continue;
-      const auto first = std::ranges::find(values, tables::kUnseen);
-      if (column.unseen == 0 && first != values.end())
-        column.example = batch.table.columns[i].text(first - values.begin());
-      column.unseen += std::count(first, values.end(), tables::kUnseen);
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      counts_[i].add(fields_[i], batch.table);
+      counts_[i].unreadable += batch.unreadable[i];
     }
   }
 
   /// Says what it has counted on standard error, and returns it.
-  [[nodiscard]] Json report() const {
-    Json counts{{"missing", Json::object()}, {"unseen", Json::object()}};
-    for (const auto& [field, missing, unreadable, unseen, example] : columns_) {
-      if (missing > 0) {
-        counts["missing"][field->name] = missing;
-        std::cerr << fmt::format(
-            "{}: {} missing{}\n", field->name, missing,
-            unreadable > 0 ? fmt::format(", {} of them text in place of a number", unreadable)
-                           : "");
-      }
-      if (unseen > 0) {
-        counts["unseen"][field->name] = unseen;
-        std::cerr << fmt::format("{}: {} of unseen categories, such as '{}'\n", field->name, unseen,
-                                 example);
-      }
+  /// @param target Its missing and unseen labels are for the caller to report.
+  [[nodiscard]] Json report(const std::string& target) const {
+    Json json{{"missing", Json::object()}, {"unseen", Json::object()}};
+    for (std::size_t i = 0; i < fields_.size(); ++i) {
+      const auto& name = fields_[i].name;
+      auto counts = counts_[i];
+      if (name == target) counts.missing = counts.unseen = 0;
+      if (counts.missing > 0) json["missing"][name] = counts.missing;
+      if (counts.unseen > 0) json["unseen"][name] = counts.unseen;
+      if (counts.missing > 0 && counts.unreadable == 0)
+        std::cerr << fmt::format("{}: {} missing\n", name, counts.missing);
+      for (const auto& note : counts.notes(fields_[i])) std::cerr << note << '\n';
     }
-    return counts;
+    return json;
   }
 
  private:
-  struct Counts {
-    const tables::Field* field;
-    std::int64_t missing = 0;
-    std::int64_t unreadable = 0;
-    std::int64_t unseen = 0;
-    std::string example = {};
-  };
-
-  std::vector<Counts> columns_;
+  std::vector<tables::Field> fields_;
+  std::vector<tables::Mismatches> counts_;
 };
 
 void print_matrix(const tables::Confusion& confusion) {
@@ -177,7 +159,7 @@ void evaluate_table(const TableArguments& arguments) {
   auto options = columns_for(model, arguments);
   options.fields.push_back(model.target);
   tables::Confusion confusion(model);
-  Gaps gaps(model);
+  Gaps gaps(options.fields);
   std::int64_t rows = 0;
   for_each_batch(arguments.table, options, [&](const Batch& batch) {
     confusion.add(batch.table);
@@ -202,7 +184,7 @@ void evaluate_table(const TableArguments& arguments) {
     for (std::size_t answer = 0; answer < classes.size(); ++answer)
       result["confusion"][truth].push_back(confusion(truth, answer));
   }
-  result.update(gaps.report());
+  result.update(gaps.report(model.target.name));
   if (arguments.json) {
     std::cout << zoo::to_text(result) << '\n';
     return;
@@ -222,23 +204,28 @@ void predict_table(const TableArguments& arguments) {
       text;  // The header waits for the first rows, so that a file that is refused gives nothing.
   for (const auto& name : arguments.keep) text += tables::csv_cell(name) + ',';
   text += "prediction,rule,confidence\n";
-  Gaps gaps(model);
-  for_each_batch(arguments.table, columns_for(model, arguments), [&](const Batch& batch) {
+  const auto options = columns_for(model, arguments);
+  Gaps gaps(options.fields);
+  std::vector<std::string> answers;  // The end of a line, for each rule and last for the default.
+  for (const auto& decision : model.decisions()) {
+    const auto& record = model.record_of(decision);
+    answers.push_back(
+        fmt::format("{},{},{}\n", tables::csv_cell(model.target.categories[decision.label]),
+                    rule_number(decision), record ? fmt::format("{:.3f}", record->precision) : ""));
+  }
+  for_each_batch(arguments.table, options, [&](const Batch& batch) {
     gaps.add(batch);
     const auto decisions = model.predict(batch.table);
     for (std::size_t row = 0; row < decisions.size(); ++row) {
       for (const auto& kept : batch.kept) text += tables::csv_cell(kept[row]) + ',';
-      const auto& record = model.record_of(decisions[row]);
-      text += fmt::format(
-          "{},{},{}\n", tables::csv_cell(model.target.categories[decisions[row].label]),
-          rule_number(decisions[row]), record ? fmt::format("{:.3f}", record->precision) : "");
+      text += answers[decisions[row].rule.value_or(model.rules.size())];
     }
     output.write(std::exchange(text, {}));
     return true;
   });
   output.write(text);
   output.commit();
-  std::ignore = gaps.report();
+  std::ignore = gaps.report(model.target.name);
 }
 
 void explain_row(const TableArguments& arguments) {
@@ -259,10 +246,19 @@ void export_rules(const TableArguments& arguments) {
   const auto name = [&](const char* usual) {
     return arguments.name.empty() ? usual : arguments.name;
   };
+  const auto dialect = tables::parse_dialect(arguments.dialect);
   Output output(arguments);
-  if (arguments.format == "sql") output.write(to_sql(model, name("data")));
-  if (arguments.format == "c") output.write(to_c(model, name("rules")));
-  if (arguments.format == "json") output.write(to_json(model));
+  std::vector<std::string> notes;
+  if (arguments.format == "sql") {
+    output.write(to_sql(model, name("data"), dialect));
+    notes = sql_notes(model);
+  } else if (arguments.format == "c") {
+    output.write(to_c(model, name("rules")));
+    notes = c_notes(model);
+  } else {
+    output.write(to_json(model));
+  }
+  for (const auto& note : notes) std::cerr << note << '\n';
   output.commit();
 }
 

@@ -1,79 +1,44 @@
 #include <boat/zoo/data/concept_table.h>
 
 #include <ATen/ATen.h>
-#include <arrow/array/array_binary.h>
-#include <arrow/csv/reader.h>
-#include <arrow/io/memory.h>
-#include <arrow/table.h>
 
 #include <algorithm>
-#include <charconv>
 #include <set>
 
+#include <boat/zoo/tables/reader.h>
 #include <boat/zoo/train/errors.h>
-#include <boat/zoo/train/files.h>
 
 namespace boat::zoo {
 namespace {
 
-using Column = std::vector<std::string>;  ///< The header first.
+using TextColumn = std::vector<std::string>;
 
-template <typename T>
-T value_of(arrow::Result<T> result) {
-  TORCH_CHECK_VALUE(result.ok(), "it is not UTF-8 text with as many commas on each line (",
-                    result.status().message().substr(0, 80), ")");
-  return std::move(result).ValueUnsafe();
-}
-
-std::string trimmed(std::string_view text) {
-  const auto first = text.find_first_not_of(" \t");
-  if (first == std::string_view::npos) return "";
-  return std::string(text.substr(first, text.find_last_not_of(" \t") - first + 1));
-}
-
-std::vector<Column> parse_columns(const std::string& text) {
-  auto options = arrow::csv::ReadOptions::Defaults();
-  options.autogenerate_column_names = true;
-  options.use_threads = false;
-  auto conversion = arrow::csv::ConvertOptions::Defaults();
-  // Before Arrow 25 there is no default type, so each column that there could be is named.
-  for (auto column = std::min<std::int64_t>(std::ranges::count(text, ','), 100'000); column >= 0;
-       --column) {
-    conversion.column_types[c10::str('f', column)] = arrow::utf8();
-  }
-  const auto reader = value_of(arrow::csv::TableReader::Make(
-      arrow::io::default_io_context(), arrow::io::BufferReader::FromString(text), options,
-      arrow::csv::ParseOptions::Defaults(), conversion));
-  const auto table = value_of(reader->Read());
-  TORCH_CHECK_VALUE(table->num_columns() <= std::ssize(conversion.column_types),
-                    "it has over 100,000 columns");
-  std::vector<Column> columns;
-  for (const auto& chunks : table->columns()) {
-    auto& column = columns.emplace_back();
-    for (const auto& chunk : chunks->chunks()) {
-      for (const auto cell : dynamic_cast<const arrow::StringArray&>(*chunk)) {
-        column.push_back(trimmed(cell.value_or("")));
-      }
+/// Returns the cells of these columns, without the rows in which all are empty.
+std::vector<TextColumn> read_columns(const std::filesystem::path& file,
+                                     const std::vector<std::string>& names) {
+  std::vector<TextColumn> columns(names.size());
+  tables::for_each_batch(file, {.fields = {}, .keep = names}, [&](const tables::Batch& batch) {
+    for (std::int64_t row = 0; row < batch.rows; ++row) {
+      if (std::ranges::all_of(batch.kept, [&](auto& cells) { return cells[row].empty(); }))
+        continue;
+      for (std::size_t i = 0; i < columns.size(); ++i) columns[i].push_back(batch.kept[i][row]);
     }
-  }
+    return true;
+  });
   return columns;
 }
 
-/// Spreadsheets leave empty cells beside and below a table.
-void drop_margins(std::vector<Column>& columns) {
-  std::erase_if(columns, [](const Column& column) {
-    return std::ranges::all_of(column, &std::string::empty);
-  });
-  const auto ends_empty = [](const Column& column) { return column.back().empty(); };
-  while (!columns.empty() && std::ranges::all_of(columns, ends_empty)) {
-    for (auto& column : columns) column.pop_back();
+/// Returns a concept's truth in each row, which may be spelt as a Boolean or as a number.
+std::vector<double> truths_of(const std::string& name, const TextColumn& texts) {
+  const std::vector<std::string_view> cells(texts.begin(), texts.end());
+  auto values = tables::ColumnReader({name, tables::Type::Boolean}, {}).read(cells).column.values;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if (std::isnan(values[row]))
+      values[row] = tables::ColumnReader({name}, {}).read({&cells[row], 1}).column.values[0];
+    TORCH_CHECK_VALUE(values[row] == 0 || values[row] == 1, "row ", row + 1, ", column '", name,
+                      "': expected 0 or 1, or false or true, got '", cells[row], "'");
   }
-}
-
-bool spells(const std::string& cell, double number) {
-  double value = -1;
-  const auto* end = cell.data() + cell.size();
-  return std::from_chars(cell.data(), end, value).ptr == end && value == number;
+  return values;
 }
 
 void check_names(const char* kind, const std::vector<std::string>& names) {
@@ -84,29 +49,20 @@ void check_names(const char* kind, const std::vector<std::string>& names) {
   }
 }
 
-ConceptTable parse_table(const std::string& text) {
-  auto columns = parse_columns(text);
-  drop_margins(columns);
-  TORCH_CHECK_VALUE(columns.size() >= 2 && columns.front().size() >= 2,
-                    "it needs a header, a row, and commas between its columns");
-  auto names = std::ranges::find(columns, "class", [](const Column& each) { return each[0]; });
-  if (names == columns.end()) --names;
-  ConceptTable table{.classes = {names->begin() + 1, names->end()}, .concepts = {}, .values = {}};
-  columns.erase(names);
-
-  table.values = at::empty({std::ssize(table.classes), std::ssize(columns)}, at::kBool);
-  auto values = table.values.accessor<bool, 2>();
-  for (std::int64_t k = 0; k < std::ssize(columns); ++k) {
-    table.concepts.push_back(columns[k].front());
-    for (std::int64_t row = 0; row < values.size(0); ++row) {
-      const auto& cell = columns[k][row + 1];
-      values[row][k] = spells(cell, 1);
-      TORCH_CHECK_VALUE(values[row][k] || spells(cell, 0), "row ", row + 2, ", column '",
-                        columns[k].front(), "': expected 0 or 1, got '", cell, "'");
-    }
-  }
+ConceptTable make_table(std::vector<std::string> names, std::vector<TextColumn> columns) {
+  TORCH_CHECK_VALUE(columns.size() >= 2 && !columns.front().empty(),
+                    "it needs a header, a row, and a column of classes beside the concepts");
+  const auto place = std::min(std::ranges::find(names, "class"), names.end() - 1) - names.begin();
+  ConceptTable table{
+      .classes = std::move(columns[place]), .concepts = std::move(names), .values = {}};
+  table.concepts.erase(table.concepts.begin() + place);
+  columns.erase(columns.begin() + place);
   check_names("class", table.classes);
-  check_names("concept", table.concepts);
+  std::vector<at::Tensor> values;
+  values.reserve(columns.size());
+  for (std::size_t k = 0; k < columns.size(); ++k)
+    values.push_back(at::tensor(truths_of(table.concepts[k], columns[k])));
+  table.values = at::stack(values, 1).to(at::kBool);
   return table;
 }
 
@@ -135,8 +91,12 @@ Dataset ConceptTable::as_dataset(std::int64_t copies) const {
 }
 
 ConceptTable read_concept_table(const std::filesystem::path& file) {
-  const auto text = read_file(file);
-  return blaming(file, [&] { return parse_table(text); });
+  auto names = tables::read_column_names(file);
+  // Spreadsheets leave columns without a name beside a table, and pandas one before it.
+  std::erase(names, "");
+  blaming(file, [&] { check_names("column", names); });
+  auto columns = read_columns(file, names);
+  return blaming(file, [&] { return make_table(std::move(names), std::move(columns)); });
 }
 
 }  // namespace boat::zoo

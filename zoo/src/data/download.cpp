@@ -6,12 +6,16 @@
 #include <fmt/ranges.h>
 #include <openssl/evp.h>
 
+#include <algorithm>
 #include <array>
-#include <cstdlib>
+#include <chrono>
 #include <fstream>
 #include <memory>
+#include <thread>
 
 #include <boat/zoo/train/files.h>
+#include "environment.h"
+#include "hugging_face.h"
 
 namespace boat::zoo {
 namespace {
@@ -20,9 +24,38 @@ namespace fs = std::filesystem;
 
 constexpr long kSecondsOfSilence = 30;
 
-std::string environment(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
+constexpr int kTries = 4;  ///< At one host, in a row, unless they get on.
+constexpr std::int64_t kBytesOfProgress = 1 << 20;
+constexpr std::chrono::milliseconds kFirstPause{500};  ///< It doubles with each try.
+constexpr std::chrono::seconds kLongestPause{300};
+
+/// What went wrong at a host.
+struct Failure {
+  enum class Kind : std::uint8_t {
+    OfTheFile,  ///< The host lacks the file, or has another under its name.
+    Passing,    ///< It is worth another try.
+    OfTheHost,  ///< Nothing will come from it for now.
+  };
+
+  std::string cause;
+  Kind kind = Kind::OfTheFile;
+  std::chrono::seconds retry_after{0};  ///< As the host asks.
+};
+
+Failure::Kind kind_of(CURLcode status, long response, bool has_connected) {
+  if (status == CURLE_HTTP_RETURNED_ERROR)
+    return response == 408 || response == 429 || response >= 500 ? Failure::Kind::Passing
+                                                                 : Failure::Kind::OfTheFile;
+  constexpr std::array kDropped{CURLE_PARTIAL_FILE, CURLE_GOT_NOTHING,       CURLE_RECV_ERROR,
+                                CURLE_SEND_ERROR,   CURLE_SSL_CONNECT_ERROR, CURLE_HTTP2,
+                                CURLE_HTTP2_STREAM};
+  const bool has_stalled = status == CURLE_OPERATION_TIMEDOUT && has_connected;
+  return has_stalled || std::ranges::count(kDropped, status) > 0 ? Failure::Kind::Passing
+                                                                 : Failure::Kind::OfTheHost;
+}
+
+std::int64_t size_or_zero(const fs::path& file) {
+  return fs::exists(file) ? static_cast<std::int64_t>(fs::file_size(file)) : 0;
 }
 
 bool is_whole(const fs::path& path, const RemoteFile& file) {
@@ -55,9 +88,9 @@ struct Receiver {
 
 /// Completes `partial` from `url`, and returns what went wrong, if anything. It keeps the bytes
 /// after a broken connection, and drops those that are known to be wrong.
-std::string fetch(const std::string& url, const RemoteFile& file, const fs::path& partial,
-                  const DownloadProgress& progress) {
-  const auto start = fs::exists(partial) ? static_cast<std::int64_t>(fs::file_size(partial)) : 0;
+std::optional<Failure> fetch(const std::string& url, const RemoteFile& file,
+                             const fs::path& partial, const DownloadProgress& progress) {
+  const auto start = size_or_zero(partial);
   Receiver receiver{&file, &progress, std::ofstream(partial, std::ios::binary | std::ios::app),
                     start};
   const std::unique_ptr<CURL, void (*)(CURL*)> curl(curl_easy_init(), curl_easy_cleanup);
@@ -86,34 +119,76 @@ std::string fetch(const std::string& url, const RemoteFile& file, const fs::path
   if (receiver.error) std::rethrow_exception(receiver.error);
   TORCH_CHECK_VALUE(receiver.stream, partial.string(), " could not be written. Is the disk full?");
   if (status != CURLE_OK && status != CURLE_RANGE_ERROR && receiver.received <= file.bytes) {
-    return cause.data();
+    long response = 0;
+    curl_off_t retry_after = 0;
+    curl_easy_getinfo(curl.get(), CURLINFO_RESPONSE_CODE, &response);
+    curl_easy_getinfo(curl.get(), CURLINFO_RETRY_AFTER, &retry_after);
+    return Failure{cause[0] != 0 ? cause.data() : curl_easy_strerror(status),
+                   kind_of(status, response, /*has_connected=*/response != 0),
+                   std::chrono::seconds(retry_after)};
   }
-  if (is_whole(partial, file)) return "";
+  if (is_whole(partial, file)) return std::nullopt;
   fs::remove(partial);
-  return fmt::format("it is not the file of {} bytes with the SHA-256 checksum {}", file.bytes,
-                     file.sha256);
+  return Failure{fmt::format("it is not the file of {} bytes with the SHA-256 checksum {}",
+                             file.bytes, file.sha256)};
 }
 
-void download_file(const std::vector<std::string>& hosts, const RemoteFile& file,
-                   const fs::path& folder, const DownloadProgress& progress) {
+/// Calls fetch() until it succeeds or is no longer worth trying.
+std::optional<Failure> fetch_patiently(const std::string& url, const RemoteFile& file,
+                                       const fs::path& partial, const DownloadProgress& progress) {
+  bool has_restarted = false;
+  for (int tries = 1;; ++tries) {
+    const auto before = size_or_zero(partial);
+    auto failure = fetch(url, file, partial, progress);
+    if (!failure) return failure;
+    // The earlier bytes were wrong, or this host cannot send a part.
+    if (before > 0 && !fs::exists(partial) && !std::exchange(has_restarted, true)) continue;
+    if (failure->kind != Failure::Kind::Passing) return failure;
+    if (size_or_zero(partial) - before >= kBytesOfProgress) tries = 1;
+    if (failure->retry_after > kLongestPause)
+      failure->cause +=
+          fmt::format(", and it asks for a wait of {} seconds", failure->retry_after.count());
+    if (tries >= kTries || failure->retry_after > kLongestPause) return failure;
+    std::this_thread::sleep_for(std::max<std::chrono::milliseconds>(
+        failure->retry_after, kFirstPause * (1 << (tries - 1))));
+  }
+}
+
+/// Gets a file from the first host that has it. A host that is down goes to the end of `hosts`.
+void download_file(std::vector<std::string>& hosts, const RemoteFile& file, const fs::path& folder,
+                   const DownloadProgress& progress) {
   const auto partial = folder / (file.name + ".partial");
   std::vector<std::string> failures;
-  for (const auto& host : hosts) {
-    const bool resuming = fs::exists(partial);
-    auto failure = fetch(host + file.name, file, partial, progress);
-    // The earlier bytes were wrong, or this host cannot send a part.
-    if (resuming && !fs::exists(partial))
-      failure = fetch(host + file.name, file, partial, progress);
-    if (failure.empty()) {
+  for (const auto& host : std::vector(hosts)) {
+    const auto address = hugging_face::address_of(host);
+    const auto failure = address
+                             ? fetch_patiently(*address + file.name, file, partial, progress)
+                             : Failure{"HF_HUB_OFFLINE is set, and Hugging Face's cache lacks it"};
+    if (!failure) {
       fs::rename(partial, folder / file.name);
       return;
     }
     if (fs::exists(partial) && fs::is_empty(partial)) fs::remove(partial);
-    failures.push_back(fmt::format("{}{}: {}", host, file.name, failure));
+    failures.push_back(fmt::format("{}{}: {}", address.value_or(host), file.name, failure->cause));
+    if (failure->kind != Failure::Kind::OfTheFile)
+      std::ranges::stable_partition(hosts, [&](const auto& other) { return other != host; });
   }
   C10_THROW_ERROR(ValueError,
                   fmt::format("{} could not be downloaded ({}). Try again, or put it in {}",
                               file.name, fmt::join(failures, "; "), folder.string()));
+}
+
+/// Copies a file from Hugging Face's cache, and returns whether that has it.
+bool copy_from_hub_cache(const RemoteFolder& remote, const RemoteFile& file,
+                         const fs::path& folder) {
+  for (const auto& host : remote.hosts) {
+    for (const auto& copy : hugging_face::cached_copies(host, file.name)) {
+      if (!is_whole(copy, file)) continue;
+      write_file(folder / file.name, read_file(copy));
+      return true;
+    }
+  }
+  return false;
 }
 
 }  // namespace
@@ -130,15 +205,16 @@ fs::path cache_folder() {
 fs::path download(const RemoteFolder& remote, const DownloadProgress& progress) {
   auto folder = cache_folder() / remote.name;
   const auto mirror = environment("BOAT_MIRROR");
-  const auto hosts =
-      mirror.empty() ? remote.hosts
-                     : std::vector{mirror + (mirror.ends_with('/') ? "" : "/") + remote.name + '/'};
+  auto hosts = mirror.empty()
+                   ? remote.hosts
+                   : std::vector{mirror + (mirror.ends_with('/') ? "" : "/") + remote.name + '/'};
   std::error_code error;
   fs::create_directories(folder, error);
   TORCH_CHECK_VALUE(!error, "the cache ", folder.string(), " could not be made: ", error.message());
   const FolderLock lock(folder, FolderLock::IfBusy::Wait);
   for (const auto& file : remote.files) {
-    if (!is_whole(folder / file.name, file)) download_file(hosts, file, folder, progress);
+    if (!is_whole(folder / file.name, file) && !copy_from_hub_cache(remote, file, folder))
+      download_file(hosts, file, folder, progress);
   }
   return folder;
 }

@@ -2,88 +2,20 @@
 
 #include <ATen/ATen.h>
 #include <c10/util/ScopeExit.h>
-#include <libexif/exif-data.h>
-#include <png.h>
 #include <turbojpeg.h>
 
 #include <memory>
 
 #include <boat/zoo/train/errors.h>
 #include <boat/zoo/train/files.h>
+#include "image_decoders.h"
 
 namespace boat::zoo {
 namespace {
 
-constexpr std::int64_t kMostPixels = 100'000'000;
 constexpr int kJpegQuality = 85;
 
 using Jpeg = std::unique_ptr<void, void (*)(tjhandle)>;
-
-/// Returns room for the pixels, [height, width, channels].
-at::Tensor allocate(std::int64_t height, std::int64_t width, std::int64_t channels) {
-  TORCH_CHECK_VALUE(height > 0 && width > 0 && height <= kMostPixels / width, "its header gives ",
-                    width, " x ", height, " pixels, but the limit is 100 million");
-  return at::empty({height, width, channels}, at::kByte);
-}
-
-at::Tensor decode_png(std::string_view bytes) {
-  png_image png{};
-  png.version = PNG_IMAGE_VERSION;
-  const auto release = c10::make_scope_exit([&] { png_image_free(&png); });
-  const auto check = [&](int success) {
-    TORCH_CHECK_VALUE(success != 0, "the PNG image is truncated or damaged (", png.message, ")");
-  };
-  check(png_image_begin_read_from_memory(&png, bytes.data(), bytes.size()));
-  png.format = PNG_FORMAT_RGB;
-  png.flags |= PNG_IMAGE_FLAG_16BIT_sRGB;  // Else 16-bit files count as linear, and come out pale.
-  auto pixels = allocate(png.height, png.width, 3);
-  constexpr png_color kWhite{255, 255, 255};
-  check(png_image_finish_read(&png, &kWhite, pixels.data_ptr(), 0, nullptr));
-  return pixels;
-}
-
-/// Applies Exif's orientation, 1 to 8, to pixels, [height, width, channels].
-at::Tensor turn_upright(at::Tensor pixels, const unsigned char* file, std::size_t size) {
-  const std::unique_ptr<ExifData, void (*)(ExifData*)> exif(exif_data_new_from_data(file, size),
-                                                            exif_data_unref);
-  const auto* entry =
-      exif ? exif_content_get_entry(exif->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION) : nullptr;
-  if (entry == nullptr || entry->size < 2) return pixels;
-  const int orientation = exif_get_short(entry->data, exif_data_get_byte_order(exif.get()));
-  if (orientation >= 5 && orientation <= 8) pixels = pixels.transpose(0, 1);
-  if (orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7) {
-    pixels = pixels.flip(1);
-  }
-  if (orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8) {
-    pixels = pixels.flip(0);
-  }
-  return pixels;
-}
-
-at::Tensor decode_jpeg(std::string_view bytes) {
-  const Jpeg jpeg(tj3Init(TJINIT_DECOMPRESS), tj3Destroy);
-  const auto check = [&](int status) {
-    if (status == 0) return;
-    // Cameras and editors leave harmless oddities, which are warnings too.
-    const std::string_view cause = tj3GetErrorStr(jpeg.get());
-    const bool harmless = tj3GetErrorCode(jpeg.get()) == TJERR_WARNING &&
-                          (cause.find("extraneous bytes") != std::string_view::npos ||
-                           cause.find("Invalid SOS parameters") != std::string_view::npos);
-    TORCH_CHECK_VALUE(harmless, "the JPEG image is truncated or damaged (", cause, ")");
-  };
-  const auto* file = reinterpret_cast<const unsigned char*>(bytes.data());
-  check(tj3DecompressHeader(jpeg.get(), file, bytes.size()));
-  const int colours = tj3Get(jpeg.get(), TJPARAM_COLORSPACE);
-  const bool inks = colours == TJCS_CMYK || colours == TJCS_YCCK;
-  auto pixels = allocate(tj3Get(jpeg.get(), TJPARAM_JPEGHEIGHT),
-                         tj3Get(jpeg.get(), TJPARAM_JPEGWIDTH), inks ? 4 : 3);
-  check(tj3Decompress8(jpeg.get(), file, bytes.size(), pixels.data_ptr<std::uint8_t>(), 0,
-                       inks ? TJPF_CMYK : TJPF_RGB));
-  if (inks) {  // They are stored inverted, so 255 is no ink.
-    pixels = (pixels.slice(2, 0, 3) * (pixels.slice(2, 3) / 255)).round().to(at::kByte);
-  }
-  return turn_upright(pixels, file, bytes.size());
-}
 
 }  // namespace
 

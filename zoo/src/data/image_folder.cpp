@@ -36,16 +36,21 @@ Folders folders_of(const Tree& tree, std::vector<fs::path>& strays) {
   return folders;
 }
 
-Examples take(ImageSet& images, const Folders& folders, const std::vector<std::string>& classes) {
+Examples take(ImageSet& images, const Folders& folders, const std::vector<std::string>& classes,
+              std::vector<fs::path>& left_out) {
   std::vector<fs::path> names;
   std::vector<std::int64_t> labels;
   for (const auto& [folder, tree] : folders) {
+    TORCH_CHECK_VALUE(
+        std::ranges::any_of(tree, [](const auto& file) { return is_image_name(file.second); }),
+        "the class '", folder, "' has no PNG or JPEG images, but only files such as ",
+        tree.begin()->second.string(), ". Convert them, or remove the folder.");
     const auto found = std::ranges::find(classes, folder);
     TORCH_CHECK_VALUE(found != classes.end(), tree.begin()->second.string(), " is of the class '",
                       folder, "', which has no training images");
     for (const auto& [rest, name] : tree) {
-      names.push_back(name);
-      labels.push_back(found - classes.begin());
+      (is_image_name(name) ? names : left_out).push_back(name);
+      labels.resize(names.size(), found - classes.begin());
     }
   }
   return images.take(names, labels);
@@ -82,9 +87,8 @@ void check_are_classes(const Folders& folders) {
                     "test/CLASS/.");
 }
 
-Dataset arrange(ImageSet& images, std::vector<fs::path>& left_out) {
-  Tree all;
-  for (const auto& name : images.names()) all[name] = name;
+/// @param all The files that may be examples, in whatever format, so that no class goes unnoticed.
+Dataset arrange(ImageSet& images, const Tree& all, std::vector<fs::path>& left_out) {
   auto folders = folders_of(all, left_out);
   // An archive usually has one folder around everything.
   while (folders.size() == 1) folders = folders_of(folders.begin()->second, left_out);
@@ -102,9 +106,9 @@ Dataset arrange(ImageSet& images, std::vector<fs::path>& left_out) {
   std::vector<std::string> classes;
   classes.reserve(folders.size());
   for (const auto& [folder, tree] : folders) classes.push_back(folder);
-  const auto train = take(images, folders, classes);
+  const auto train = take(images, folders, classes, left_out);
   if (test.empty()) return hold_out(train, classes);
-  return {.train = train, .test = take(images, test, classes), .classes = classes};
+  return {.train = train, .test = take(images, test, classes, left_out), .classes = classes};
 }
 
 }  // namespace
@@ -112,12 +116,14 @@ Dataset arrange(ImageSet& images, std::vector<fs::path>& left_out) {
 Dataset read_image_folder(const fs::path& source, std::int64_t side) {
   ImageSet images(side, /*crop=*/false);
   std::vector<fs::path> left_out;
+  Tree all;
   std::int64_t count = 0;
   const auto only_count = [&](const fs::path& name) {
-    if (is_image_name(name)) {
-      ++count;
-    } else {
+    count += is_image_name(name) ? 1 : 0;
+    if (is_companion_name(name)) {
       left_out.push_back(name);
+    } else {
+      all[name] = name;
     }
     return false;
   };
@@ -125,7 +131,7 @@ Dataset read_image_folder(const fs::path& source, std::int64_t side) {
   blaming(source, [&] { images.check_room(count); });
   for_each_file(source, is_image_name,
                 [&](const fs::path& name, std::string_view bytes) { images.add(name, bytes); });
-  auto data = blaming(source, [&] { return arrange(images, left_out); });
+  auto data = blaming(source, [&] { return arrange(images, all, left_out); });
   if (!left_out.empty()) {
     data.notes.push_back(c10::str("Not used: ", left_out.front().string(), " and ",
                                   left_out.size() - 1, " more. Only PNG and JPEG files in the ",

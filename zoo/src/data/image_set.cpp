@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include <boat/modules/detail/rule_syntax.h>
 #include <boat/zoo/data/image.h>
 #include "check_range.h"
 
@@ -14,13 +15,23 @@ namespace fs = std::filesystem;
 
 constexpr std::int64_t kMostImageBytes = std::int64_t{8} << 30;
 
+/// Returns whether a name ends in one of these, in any case.
+bool has_ending(const fs::path& name, std::initializer_list<std::string_view> endings) {
+  const auto ending = name.extension().string();
+  return std::ranges::any_of(endings,
+                             [&](auto each) { return modules::syntax::spells(ending, each); });
+}
+
 }  // namespace
 
 bool is_image_name(const fs::path& name) {
-  auto ending = name.extension().string();
-  std::ranges::transform(ending, ending.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
-  return ending == ".png" || ending == ".jpg" || ending == ".jpeg";
+  return has_ending(name, {".png", ".jpg", ".jpeg", ".jpe", ".jfif"});
+}
+
+bool is_companion_name(const fs::path& name) {
+  return name.stem() == "README" || name.stem() == "LICENSE" ||
+         has_ending(name, {".txt", ".md", ".csv", ".tsv", ".json", ".jsonl", ".xml", ".yaml",
+                           ".yml", ".html", ".ini", ".db", ".log", ".py", ".ipynb", ".sh"});
 }
 
 ImageSet::ImageSet(std::int64_t side, bool crop) : side_(side), crop_(crop) {
@@ -38,13 +49,6 @@ void ImageSet::add(const fs::path& name, std::string_view bytes) {
 }
 
 bool ImageSet::contains(const fs::path& name) const { return images_.contains(name); }
-
-std::vector<fs::path> ImageSet::names() const {
-  std::vector<fs::path> names;
-  names.reserve(images_.size());
-  for (const auto& [name, image] : images_) names.push_back(name);
-  return names;
-}
 
 Examples ImageSet::take(const std::vector<fs::path>& names,
                         const std::vector<std::int64_t>& labels) {

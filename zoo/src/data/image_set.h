@@ -12,6 +12,9 @@ namespace boat::zoo {
 /// Whether a name ends in .png, .jpg or .jpeg, in any case.
 bool is_image_name(const std::filesystem::path& name);
 
+/// Returns whether a name is that of notes, labels or code, as come with a set of images.
+bool is_companion_name(const std::filesystem::path& name);
+
 /// Square RGB images by name, of up to 8 GiB in all.
 class ImageSet {
  public:
@@ -22,7 +25,6 @@ class ImageSet {
   void check_room(std::int64_t count) const;
   void add(const std::filesystem::path& name, std::string_view bytes);
   [[nodiscard]] bool contains(const std::filesystem::path& name) const;
-  [[nodiscard]] std::vector<std::filesystem::path> names() const;
 
   /// Moves some images out, into examples whose classes are interleaved.
   Examples take(const std::vector<std::filesystem::path>& names,

@@ -4,6 +4,7 @@
 #include <numeric>
 #include <set>
 
+#include "category_stats.h"
 #include "thresholds.h"
 
 namespace boat::zoo::tables {
@@ -21,27 +22,6 @@ Condition opposite(Condition condition) {
                                   Test::NotIn,  Test::In,    Test::Present, Test::Missing};
   condition.test = kOpposites.at(static_cast<int>(condition.test));
   return condition;
-}
-
-/// Returns how far the classes of each category's rows are from those of all rows.
-std::vector<double> chi_squares(const TrainingSet& data, std::int64_t field,
-                                std::size_t categories) {
-  std::vector counts(categories, std::vector<double>(data.class_weights.size()));
-  std::vector<double> shares(data.class_weights.size());
-  for (std::int64_t row = 0; row < data.rows(); ++row) {
-    shares[data.labels[row]] += 1 / static_cast<double>(data.rows());
-    if (const double code = data.values[field][row]; code >= 0)
-      ++counts[static_cast<std::size_t>(code)][data.labels[row]];
-  }
-  std::vector<double> sums(categories);
-  for (std::size_t code = 0; code < categories; ++code) {
-    const double rows = std::reduce(counts[code].begin(), counts[code].end());
-    for (std::size_t label = 0; label < shares.size(); ++label) {
-      const double expected = rows * shares[label];
-      if (expected > 0) sums[code] += std::pow(counts[code][label] - expected, 2) / expected;
-    }
-  }
-  return sums;
 }
 
 auto key_of(const Condition& test) { return std::tuple(test.field, test.test, test.values); }
@@ -63,8 +43,10 @@ void Atoms::add_numbers(const TrainingSet& data, std::int64_t field, std::size_t
                         bool has_gaps) {
   const auto cuts = find_thresholds(data, field, std::min(count, kMostThresholds));
   for (std::size_t i = 0; i < cuts.size(); ++i) {
-    add({field, Test::AtMost, {cuts[i]}}, has_gaps, i < std::min(kCoarseThresholds, 1 + count / 4));
+    add({field, upper_bound_test(data.types[field]), {cuts[i]}}, has_gaps,
+        i < std::min(kCoarseThresholds, 1 + count / 4));
   }
+  if (data.types[field] != Type::Number) return;
   std::set<double> codes;
   for (const double value : data.values[field]) {
     if (std::isnan(value)) continue;
@@ -79,27 +61,25 @@ void Atoms::add_numbers(const TrainingSet& data, std::int64_t field, std::size_t
 
 void Atoms::add_categories(const Field& field, const TrainingSet& data, std::int64_t index,
                            std::size_t count, bool has_gaps) {
-  std::vector<std::pair<std::int64_t, double>> ranked(
-      field.categories.size());  // Minus the rows, and the code.
-  for (const double code : data.values[index]) {
-    if (!(code >= 0)) continue;
-    auto& entry = ranked[static_cast<std::size_t>(code)];
-    entry = {entry.first - 1, code};
-  }
-  std::ranges::sort(ranked);
+  const auto stats = category_stats(data.values[index], count_levels(field),
+                                    std::vector<double>(data.labels.begin(), data.labels.end()));
+  std::vector<std::size_t> ranked(stats.size());
+  std::iota(ranked.begin(), ranked.end(), 0);
+  std::ranges::stable_sort(ranked, {}, [&](auto code) { return -stats[code].rows; });
   // Of two categories, the second is the first's negation.
   const auto wanted =
       ranked.size() == 2 ? 1 : std::min({ranked.size(), 4 * count, kMostCategoryTests});
   if (wanted > 1 && wanted < ranked.size()) {  // After the commonest come those that say most.
-    const auto telling = chi_squares(data, index, ranked.size());
-    std::ranges::stable_sort(std::span(ranked).subspan(std::min(kCoarseCategories, wanted / 2)), {},
-                             [&](const auto& it) {
-                               return it.first < -1 ? -telling[static_cast<std::size_t>(it.second)]
-                                                    : 1;
-                             });
+    std::ranges::stable_sort(
+        std::span(ranked).subspan(std::min(kCoarseCategories, wanted / 2)), {},
+        [&](auto code) { return stats[code].rows > 1 ? -stats[code].chi_square : 1; });
   }
-  for (std::size_t i = 0; i < wanted && (ranked[i].first < -1 || i < kCoarseCategories); ++i) {
-    add({index, Test::In, {ranked[i].second}}, has_gaps, i < std::min(kCoarseCategories, count));
+  for (std::size_t i = 0; i < ranked.size(); ++i) {
+    const auto& [rows, chi_square, tells_the_class] = stats[ranked[i]];
+    const bool is_wanted = i < wanted && rows > (i < kCoarseCategories ? 0 : 1);
+    if (!is_wanted && !(tells_the_class && ranked.size() > 2)) continue;
+    add({index, Test::In, {static_cast<double>(ranked[i])}}, has_gaps,
+        is_wanted && i < std::min(kCoarseCategories, count));
   }
 }
 
@@ -110,7 +90,7 @@ Atoms::Atoms(const Model& model, const TrainingSet& data) {
     const auto gaps =
         std::ranges::count_if(data.values[field], [](double value) { return std::isnan(value); });
     if (gaps == data.rows()) continue;
-    if (model.fields[field].type == Type::Number) {
+    if (is_ordered(model.fields[field].type)) {
       add_numbers(data, field, each, gaps > 0);
     } else {
       add_categories(model.fields[field], data, field, each, gaps > 0);

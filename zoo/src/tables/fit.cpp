@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "dnf_stage.h"
+#include "rule_format.h"
 #include "thresholds.h"
 #include "tidy.h"
 
@@ -18,16 +19,13 @@ modules::Policy policy_of(const Model& model) {
   return {order, model.default_class};
 }
 
-/// Gives the rules their records, and puts each class's most precise first, as that is the one
-/// named.
+/// Gives the rules their records, and sorts them by those.
 void put_in_order(Model& model, const Table& table) {
   const auto records = model.measure(table);
   for (std::size_t i = 0; i < model.rules.size(); ++i) model.rules[i].record = records[i];
   model.default_record = records.back();
-  std::ranges::stable_sort(model.rules, {}, [&](const Rule& rule) {
-    return std::tuple(std::ranges::find(model.preference, rule.label), -rule.record->precision,
-                      -rule.record->rows);
-  });
+  std::ranges::stable_sort(model.rules, {},
+                           [&](const Rule& rule) { return rank_in_file(model, rule); });
 }
 
 }  // namespace

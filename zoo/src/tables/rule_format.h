@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <charconv>
 
@@ -8,10 +9,14 @@
 /// What the printer and the parser of a table's rule files must agree on.
 namespace boat::zoo::tables {
 
-inline constexpr int kFormatVersion = 1;
+inline constexpr int kFormatVersion = 2;
 
 /// The spellings of the first four Tests.
 inline constexpr std::array kComparisons{">", ">=", "<", "<="};
+
+/// The example that names each Notation after the first, as in `number price like "1234,5"`.
+inline constexpr std::array<std::string_view, 6> kNotationExamples{
+    "", "1234,5", "1.234,5", "31/12/2024", "12/31/2024", "24-12-31"};
 
 /// Returns a finite number if the whole text is one.
 inline std::optional<double> as_number(std::string_view text) {
@@ -22,9 +27,26 @@ inline std::optional<double> as_number(std::string_view text) {
   return value;
 }
 
-/// Returns the comment that gives a record. It ends in a hash of what the record is about, by which
-/// the parser sees that a rule has been edited since.
-std::string record_comment(const Record& record, const std::string& subject);
+/// Returns the seconds if the whole text is a date that starts with its year, or a time of day.
+std::optional<double> as_moment(Type type, std::string_view text);
+
+/// Returns whether a bare word at the start of a condition is the lower end of an interval, and
+/// not a column's name.
+bool starts_an_interval(const Model& model, std::string_view word);
+
+/// Returns the key by which a fit sorts its rules. Each class's most precise
+/// comes first, as that is the one named.
+inline auto rank_in_file(const Model& model, const Rule& rule) {
+  const auto& record = rule.record;
+  return std::tuple(std::ranges::find(model.preference, rule.label),
+                    record ? -record->precision : 0, record ? -record->rows : 0);
+}
+
+/// Returns the lines that declare the target, the classes and the columns.
+std::string declarations_text(const Model& model);
+
+/// Returns the classes in the order of preference.
+std::string preference_text(const Model& model);
 
 /// Returns a class's name as a rule file spells it.
 std::string class_text(const Model& model, std::int64_t label);

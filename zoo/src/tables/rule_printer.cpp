@@ -1,9 +1,13 @@
 #include <fmt/format.h>
 #include <fmt/ranges.h>
 
+#include <algorithm>
+
 #include <boat/detail/files.h>
 #include <boat/modules/detail/rule_syntax.h>
 #include <boat/zoo/tables/rule_file.h>
+#include "cells/dates.h"
+#include "records.h"
 #include "rule_format.h"
 
 namespace boat::zoo::tables {
@@ -11,14 +15,24 @@ namespace {
 
 namespace syntax = modules::syntax;
 
-/// A bare number starts an interval, so a column that is called one gets quotes.
-std::string field_text(const Field& field) {
-  return as_number(field.name) ? '"' + field.name + '"' : syntax::spelling(field.name);
+std::string field_text(const Model& model, const Field& field) {
+  return starts_an_interval(model, field.name) ? '"' + field.name + '"'
+                                               : syntax::spelling(field.name);
 }
 
 std::string value_text(const Field& field, double value) {
-  if (field.type == Type::Number) return number_text(value);
-  return syntax::spelling(field.categories.at(static_cast<std::size_t>(value)));
+  const auto text = field.text_of(value);
+  return field.type == Type::Category ? syntax::spelling(text) : text;
+}
+
+std::string declaration(const Model& model, const Field& field) {
+  const auto name = field_text(model, field);
+  auto heading = fmt::format("{}{} {}", field.exact ? "exact " : "", type_name(field.type), name);
+  if (field.notation != Notation::Usual)
+    heading += fmt::format(" like \"{}\"", kNotationExamples.at(static_cast<int>(field.notation)));
+  if (field.categories.empty()) return heading + '\n';
+  return syntax::list_lines(heading, field.categories) +
+         syntax::list_lines("spellings " + name, field.spellings);
 }
 
 bool is_interval(const Condition& lower, const Condition& upper) {
@@ -28,11 +42,34 @@ bool is_interval(const Condition& lower, const Condition& upper) {
 
 }  // namespace
 
-std::string record_comment(const Record& record, const std::string& subject) {
-  std::uint32_t hash = 2166136261;  // FNV-1a
-  for (const unsigned char byte : subject) hash = (hash ^ byte) * 16777619;
-  return fmt::format("# covers {}, precision {:.3f} [{:06x}]", record.rows, record.precision,
-                     hash >> 8);
+std::optional<double> as_moment(Type type, std::string_view text) {
+  if (type == Type::Time) return read_time(text);
+  const bool is_iso = text.size() >= 10 && text[4] == '-' && text[7] == '-' &&
+                      text.substr(0, 4).find_first_not_of("0123456789") == std::string_view::npos;
+  return is_iso ? DateCell(text).readings[0] : std::nullopt;
+}
+
+bool starts_an_interval(const Model& model, std::string_view word) {
+  if (as_number(word)) return true;
+  // Only the digits of a day: the hour may follow after a T.
+  return as_moment(Type::Date, word.substr(0, 10)) &&
+         word.find_first_not_of("0123456789-T") == std::string_view::npos &&
+         std::ranges::count(model.fields, Type::Date, &Field::type) > 0;
+}
+
+std::string declarations_text(const Model& model) {
+  auto text = fmt::format("target: {}\n{}\n", syntax::spelling(model.target.name),
+                          syntax::list_lines(model.target.exact ? "exact classes" : "classes",
+                                             model.target.categories));
+  for (const auto& field : model.fields) text += declaration(model, field);
+  return text;
+}
+
+std::string preference_text(const Model& model) {
+  std::vector<std::string> order;
+  order.reserve(model.preference.size());
+  for (const auto label : model.preference) order.push_back(class_text(model, label));
+  return fmt::format("{}", fmt::join(order, ", "));
 }
 
 std::string class_text(const Model& model, std::int64_t label) {
@@ -41,7 +78,7 @@ std::string class_text(const Model& model, std::int64_t label) {
 
 std::string to_text(const Model& model, const Condition& condition) {
   const auto& field = model.fields.at(condition.field);
-  const auto name = field_text(field);
+  const auto name = field_text(model, field);
   if (condition.test == Test::Missing) return name + " is missing";
   if (condition.test == Test::Present) return name + " is not missing";
   std::vector<std::string> values;
@@ -62,7 +99,8 @@ std::string to_text(const Model& model, const Rule& rule) {
   for (std::size_t i = 0; i < all.size(); ++i) {
     std::string lower;
     if (i + 1 < all.size() && is_interval(all[i], all[i + 1])) {
-      lower = number_text(all[i].values.at(0)) + (all[i].test == Test::Above ? " < " : " <= ");
+      lower = model.fields.at(all[i].field).text_of(all[i].values.at(0)) +
+              (all[i].test == Test::Above ? " < " : " <= ");
       ++i;
     }
     parts.push_back(lower + to_text(model, all[i]));
@@ -72,32 +110,20 @@ std::string to_text(const Model& model, const Rule& rule) {
 }
 
 std::string rules_text(const Model& model) {
-  const auto ending = [](const std::optional<Record>& record, const std::string& subject) {
-    return record ? "   " + record_comment(*record, subject) + '\n' : "\n";
-  };
-  std::vector<std::string> order;
-  order.reserve(model.preference.size());
-  for (const auto label : model.preference) order.push_back(class_text(model, label));
-  const auto fallback = class_text(model, model.default_class);
-  auto text = fmt::format("when several fire: prefer {}\nwhen none fires: class {}{}\n",
-                          fmt::join(order, ", "), fallback, ending(model.default_record, fallback));
-  for (const auto& rule : model.rules) {
-    const auto line = to_text(model, rule);
-    text += (rule.locked ? "lock " : "") + line + ending(rule.record, line);
-  }
+  auto endings = record_comments(model);
+  for (auto& ending : endings) ending = (ending.empty() ? "" : "   ") + ending + '\n';
+  auto text =
+      fmt::format("when several fire: prefer {}\nwhen none fires: class {}{}\n",
+                  preference_text(model), class_text(model, model.default_class), endings.back());
+  for (std::size_t i = 0; i < model.rules.size(); ++i)
+    text += (model.rules[i].locked ? "lock " : "") + to_text(model, model.rules[i]) + endings[i];
   return text;
 }
 
 std::string to_text(const Model& model) {
-  auto text = fmt::format("boat table rules {}\ntarget: {}\n{}\n", kFormatVersion,
-                          syntax::spelling(model.target.name),
-                          syntax::list_lines("classes", model.target.categories));
-  for (const auto& field : model.fields) {
-    const auto heading = (field.type == Type::Number ? "number " : "category ") + field_text(field);
-    text +=
-        field.categories.empty() ? heading + '\n' : syntax::list_lines(heading, field.categories);
-  }
-  return text + "\n# A missing value fails every test but 'is missing'.\n" + rules_text(model);
+  return fmt::format(
+      "boat table rules {}\n{}\n# A missing value fails every test but 'is missing'.\n{}",
+      kFormatVersion, declarations_text(model), rules_text(model));
 }
 
 void save(const std::filesystem::path& file, const Model& model) {

@@ -8,7 +8,47 @@
 #include <random>
 #include <set>
 
+#include "cells/column_reader.h"
+#include "cells/spellings.h"
+
 namespace boat::zoo::tables {
+
+void Mismatches::add(const Field& field, const Table& table) {
+  const auto values = values_of(field, table);
+  missing += std::ranges::count_if(values, [](double value) { return std::isnan(value); });
+  const auto& column = table[field.name];
+  if (field.type != Type::Category || column.type != Type::Category) return;
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if (std::isnan(values[row])) continue;
+    const auto& cell = column.categories[static_cast<std::size_t>(column.values[row])];
+    if (values[row] == kUnseen) {
+      if (unseen++ == 0) first_unseen = cell;
+    } else if (const auto& name = field.categories[static_cast<std::size_t>(values[row])];
+               cell != name) {
+      // `1.0` and `True` are how files write `1` and `true`, which is no news.
+      if (is_whole_numeral(name) || name == "true" || name == "false") continue;
+      if (respelt++ == 0) first_respelt = {cell, name};
+    }
+  }
+}
+
+std::vector<std::string> Mismatches::notes(const Field& field) const {
+  std::vector<std::string> all;
+  if (unreadable > 0) {
+    all.push_back(c10::str(field.name, ": ", missing, " missing, ", unreadable,
+                           " of them text in place of a ", type_name(field.type)));
+  }
+  if (unseen > 0) {
+    all.push_back(
+        c10::str(field.name, ": ", unseen, " of unseen categories, such as '", first_unseen, "'"));
+  }
+  if (respelt > 0) {
+    all.push_back(c10::str(field.name, ": ", respelt,
+                           " matched in another letter case, Unicode form or spelling, such as '",
+                           first_respelt.first, "' for '", first_respelt.second, "'"));
+  }
+  return all;
+}
 
 Confusion::Confusion(const Model& model)
     : model_(&model),
@@ -16,16 +56,23 @@ Confusion::Confusion(const Model& model)
       counts_(classes_.size(), std::vector<std::int64_t>(classes_.size())) {}
 
 void Confusion::add(const Table& table) {
-  const auto& target = table[model_->target.name];
-  for (const auto& name : target.categories) {
-    if (std::ranges::count(classes_, name) > 0) continue;
+  Field known{.name = model_->target.name,
+              .type = Type::Category,
+              .categories = classes_,
+              .exact = model_->target.exact};
+  const auto again = read_again(table[known.name], known);
+  CategoryIndex index(known);
+  for (const auto& name : (again ? *again : table[known.name]).categories) {
+    if (index.find(name)) continue;
     TORCH_CHECK_VALUE(std::ssize(classes_) < std::ssize(model_->target.categories) + kMostClasses,
-                      "the column '", target.name, "' has more than ", kMostClasses,
+                      "the column '", known.name, "' has more than ", kMostClasses,
                       " labels that the rules do not know");
+    index.add(name);
     classes_.push_back(name);
     counts_.emplace_back(model_->target.categories.size());
   }
-  const auto labels = values_of({target.name, Type::Category, classes_}, table);
+  known.categories = classes_;
+  const auto labels = values_of(known, table);
   const auto decisions = model_->predict(table);
   for (std::size_t row = 0; row < labels.size(); ++row) {
     if (std::isnan(labels[row])) continue;

@@ -5,26 +5,50 @@
 #include <charconv>
 
 #include <boat/modules/detail/rule_syntax.h>
-#include "category_coder.h"
+#include "cells/dates.h"
 
 namespace boat::zoo::tables {
+namespace {
 
-std::string Column::text(std::int64_t row) const {
-  const double value = values.at(row);
+constexpr std::array<std::string_view, 5> kTypeNames{"number", "category", "boolean", "date",
+                                                     "time"};
+
+}  // namespace
+
+std::string_view type_name(Type type) { return kTypeNames.at(static_cast<std::size_t>(type)); }
+
+Type parse_type(std::string_view name) {
+  const auto index = std::ranges::find(kTypeNames, name) - kTypeNames.begin();
+  TORCH_CHECK_VALUE(index < std::ssize(kTypeNames),
+                    "a type is number, boolean, date, time or category, got '", name, "'");
+  return static_cast<Type>(index);
+}
+
+std::string Field::text_of(double value) const {
   if (std::isnan(value)) return "";
-  return type == Type::Number ? number_text(value) : categories.at(static_cast<std::size_t>(value));
+  switch (type) {
+    case Type::Category:
+      return categories.at(static_cast<std::size_t>(value));
+    case Type::Boolean:
+      return value == 0 ? "false" : "true";
+    case Type::Date:
+      return date_text(value);
+    case Type::Time:
+      return time_text(value);
+    case Type::Number:
+      break;
+  }
+  return number_text(value);
 }
 
 Column numbers(std::string name, std::vector<double> values) {
   return {{std::move(name), Type::Number}, std::move(values)};
 }
 
-Column categories(std::string name, const std::vector<std::string>& cells) {
-  Column column{{std::move(name), Type::Category}};
-  CategoryCoder coder;
-  for (const auto& cell : cells) column.values.push_back(coder.code(trimmed(cell)));
-  coder.finish(column);
-  return column;
+Column categories(const std::string& name, const std::vector<std::string>& cells) {
+  std::vector<std::string_view> views(cells.size());
+  std::ranges::transform(cells, views.begin(), trimmed);
+  return infer_column(name, views, {}, Type::Category).column;
 }
 
 std::int64_t Table::rows() const {
@@ -50,9 +74,12 @@ const Column& Table::operator[](const std::string& name) const {
 Table Table::select(std::span<const std::int64_t> indices) const {
   Table part;
   for (const auto& column : columns) {
-    auto& values = part.columns.emplace_back(Column{static_cast<const Field&>(column)}).values;
-    values.reserve(indices.size());
-    for (const auto row : indices) values.push_back(column.values.at(row));
+    auto& copy = part.columns.emplace_back(Column{static_cast<const Field&>(column)});
+    copy.values.reserve(indices.size());
+    for (const auto row : indices) copy.values.push_back(column.values.at(row));
+    if (column.written.codes.size() != column.values.size()) continue;
+    copy.written.distinct = column.written.distinct;
+    for (const auto row : indices) copy.written.codes.push_back(column.written.codes[row]);
   }
   return part;
 }
@@ -65,13 +92,6 @@ std::span<const std::string_view> missing_words() {
 
 bool is_missing(std::string_view cell) {
   return cell.size() <= 4 && std::ranges::count(missing_words(), cell) > 0;
-}
-
-std::string_view trimmed(std::string_view cell) {
-  const auto is_blank = [](char byte) { return byte == ' ' || byte == '\t'; };
-  while (!cell.empty() && is_blank(cell.front())) cell.remove_prefix(1);
-  while (!cell.empty() && is_blank(cell.back())) cell.remove_suffix(1);
-  return cell;
 }
 
 std::string number_text(double value) {

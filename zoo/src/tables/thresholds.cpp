@@ -4,6 +4,8 @@
 #include <charconv>
 #include <queue>
 
+#include "cells/dates.h"
+
 namespace boat::zoo::tables {
 namespace {
 
@@ -99,29 +101,10 @@ class Firings {
   std::vector<std::vector<std::int32_t>> counts_;
 };
 
-/// @param stakes The value and gain of each row that the bound alone decides on.
-void move_bound(Condition& bound, std::vector<std::pair<double, double>> stakes) {
-  std::ranges::sort(stakes);
-  const double sign = bound.test == Test::AtMost ? 1 : -1;  // Of the rows below the threshold.
-  const double old = bound.values.front();
-  double present = 0;
-  for (const auto& [value, gain] : stakes) present += value <= old ? sign * gain : 0;
-  double best = present;
-  double sum = 0;
-  for (std::size_t i = 0; i + 1 < stakes.size(); ++i) {
-    sum += sign * stakes[i].second;
-    const double low = stakes[i].first;
-    const double high = stakes[i + 1].first;
-    const bool stays = low <= old && old < high && best == present;
-    if (low == high || (sum <= best + 1e-9 && !stays)) continue;
-    if (!stays) best = sum;
-    bound.values = {cut_between(low, high)};
-  }
-}
-
-}  // namespace
-
-double cut_between(double low, double high) {
+/// Returns a round threshold near the middle, under which upper_bound_test() passes `low` and fails
+/// `high`.
+double cut_between(Type type, double low, double high) {
+  if (type != Type::Number) return round_moment_between(low, high);
   if (std::isinf(low)) return std::isinf(high) ? 0 : std::floor(std::nextafter(high, low));
   if (std::isinf(high) || (high - low == 1 && low == std::floor(low))) return low;
   const double middle = low / 2 + high / 2;
@@ -138,6 +121,28 @@ double cut_between(double low, double high) {
   return low;
 }
 
+/// @param stakes The value and gain of each row that the bound alone decides on.
+void move_bound(Condition& bound, Type type, std::vector<std::pair<double, double>> stakes) {
+  std::ranges::sort(stakes);
+  const double sign = bound.test >= Test::Below ? 1 : -1;  // Of the rows below the threshold.
+  const Condition under{bound.field, upper_bound_test(type), bound.values};
+  double present = 0;
+  for (const auto& [value, gain] : stakes) present += under.holds(value) ? sign * gain : 0;
+  double best = present;
+  double sum = 0;
+  for (std::size_t i = 0; i + 1 < stakes.size(); ++i) {
+    sum += sign * stakes[i].second;
+    const double low = stakes[i].first;
+    const double high = stakes[i + 1].first;
+    const bool stays = under.holds(low) && !under.holds(high) && best == present;
+    if (low == high || (sum <= best + 1e-9 && !stays)) continue;
+    if (!stays) best = sum;
+    bound.values = {cut_between(type, low, high)};
+  }
+}
+
+}  // namespace
+
 std::vector<double> find_thresholds(const TrainingSet& data, std::int64_t field,
                                     std::size_t count) {
   std::vector<Point> points;
@@ -149,7 +154,7 @@ std::vector<double> find_thresholds(const TrainingSet& data, std::int64_t field,
   std::ranges::sort(points);
   std::vector<double> cuts;
   const auto cut_before = [&](std::size_t place) {
-    const double cut = cut_between(points[place - 1].value, points[place].value);
+    const double cut = cut_between(data.types[field], points[place - 1].value, points[place].value);
     if (cuts.size() < count && std::ranges::count(cuts, cut) == 0) cuts.push_back(cut);
   };
   std::priority_queue<Split> splits;
@@ -183,7 +188,9 @@ void refine_thresholds(Model& model, const TrainingSet& data) {
     if (rule.locked) continue;
     firings.count(rule, -1);
     for (auto& bound : rule.conditions) {
-      if (bound.test != Test::Above && bound.test != Test::AtMost) continue;
+      const auto type = data.types[bound.field];
+      const bool parts_above = bound.test == Test::Above || bound.test == Test::AtMost;
+      if (!bound.is_bound() || parts_above != (type == Type::Number)) continue;  // A user's own.
       std::vector<std::pair<double, double>> stakes;
       for (std::int64_t row = 0; row < data.rows(); ++row) {
         const double value = data.values[bound.field][row];
@@ -191,7 +198,7 @@ void refine_thresholds(Model& model, const TrainingSet& data) {
         if (const double gain = firings.gain(rule.label, row); gain != 0)
           stakes.emplace_back(value, gain);
       }
-      move_bound(bound, std::move(stakes));
+      move_bound(bound, type, std::move(stakes));
     }
     firings.count(rule, 1);
   }

@@ -4,11 +4,13 @@
 
 namespace boat::zoo::tables {
 
-/// Returns a number with few digits, from `low` up to but not including `high`, and near the
-/// middle.
-double cut_between(double low, double high);
+/// Returns the test with which learned rules bound a type from above: `x <= 5` for numbers, and
+/// `x < 2024-07-01` for dates and times, which is plain at any hour of the day before.
+inline Test upper_bound_test(Type type) {
+  return type == Type::Number ? Test::AtMost : Test::Below;
+}
 
-/// Returns up to `count` thresholds for a column of numbers. First come those that best part the
+/// Returns up to `count` thresholds for an ordered column. First come those that best part the
 /// classes, in the order in which a tree would choose them; the last third are quantiles, for what
 /// shows only together with other columns.
 std::vector<double> find_thresholds(const TrainingSet& data, std::int64_t field, std::size_t count);

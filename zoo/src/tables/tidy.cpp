@@ -1,6 +1,7 @@
 #include "tidy.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace boat::zoo::tables {
 namespace {
@@ -51,7 +52,7 @@ Conditions merged(const Conditions& conditions) {
 /// Returns the same set of categories, said the other way round.
 Condition complement(const Condition& condition, const Field& field) {
   Condition other{condition.field, condition.test == Test::In ? Test::NotIn : Test::In};
-  for (std::int64_t code = 0; code < std::ssize(field.categories); ++code) {
+  for (std::int64_t code = 0; std::cmp_less(code, count_levels(field)); ++code) {
     if (std::ranges::count(condition.values, code) == 0) other.values.push_back(code);
   }
   return other;
@@ -61,7 +62,7 @@ class Tidier {
  public:
   Tidier(const Model& model, const TrainingSet& data) : fields_(&model.fields) {
     for (std::size_t field = 0; field < model.fields.size(); ++field) {
-      is_closed_.push_back(model.fields[field].type == Type::Category &&
+      is_closed_.push_back(!is_ordered(model.fields[field].type) &&
                            std::ranges::count(data.values[field], kUnseen) == 0);
     }
   }

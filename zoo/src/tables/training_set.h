@@ -7,6 +7,11 @@ namespace boat::zoo::tables {
 /// Larger tables are learned from a sample of about this many rows.
 inline constexpr std::int64_t kRowsToLearnFrom = 1 << 17;
 
+/// Returns the number of values of a field that has no order.
+inline std::size_t count_levels(const Field& field) {
+  return field.type == Type::Boolean ? 2 : field.categories.size();
+}
+
 /// The rows that a fit learns from, sorted by class, in a model's own indices.
 struct TrainingSet {
   /// Gives `model`, which is empty or the start, the table's classes, columns and categories.
@@ -15,6 +20,7 @@ struct TrainingSet {
 
   [[nodiscard]] std::int64_t rows() const { return std::ssize(labels); }
 
+  std::vector<Type> types;                  ///< For each field.
   std::vector<std::vector<double>> values;  ///< For each field.
   std::vector<std::int64_t> labels;
   std::vector<double> class_weights;  ///< They also make up for uneven sampling.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <boat/detail/files.h>
 #include <boat/modules/rule_text.h>
 #include "format_version.h"
 #include "model_files.h"
@@ -65,24 +66,11 @@ void check_order(const std::vector<std::string>& atoms, const std::vector<std::s
   }
 }
 
-std::optional<fs::path> keep_other_rules(const fs::path& folder, const std::string& text) {
-  const auto file = folder / kRulesFile;
-  if (!fs::exists(file)) return std::nullopt;
-  const auto earlier = read_file(file);
-  if (earlier == text) return std::nullopt;
-  for (int number = 1;; ++number) {
-    auto kept = folder / c10::str("rules.earlier-", number, ".txt");
-    if (fs::exists(kept)) continue;
-    write_file(kept, earlier);
-    return kept;
-  }
-}
-
 }  // namespace
 
 std::optional<fs::path> save_rules(const fs::path& folder, const modules::RuleSet& rules) {
   const auto text = modules::to_text(rules);
-  auto kept = keep_other_rules(folder, text);
+  auto kept = boat::detail::keep_earlier(folder / kRulesFile, text);
   write_file(folder / kRulesFile, text);
   return kept;
 }

@@ -10,8 +10,8 @@ void write_safetensors(const std::filesystem::path& file, const Safetensors& con
 }
 
 Safetensors read_safetensors(const std::filesystem::path& file) {
-  const auto bytes = read_file(file);
-  return blaming(file, [&] { return boat::detail::parse_safetensors(bytes); });
+  auto bytes = read_file(file);
+  return blaming(file, [&] { return boat::detail::parse_safetensors(std::move(bytes)); });
 }
 
 }  // namespace boat::zoo

@@ -3,6 +3,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -32,7 +33,12 @@ class PendingFile {
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_{nullptr, std::fclose};
 };
 
-/// Writes one in one go.
+/// Copies a file that is about to be replaced by other bytes to the first free name of the form
+/// `NAME.earlier-1.ENDING`. Returns that name, or nothing if there is nothing to lose.
+std::optional<std::filesystem::path> keep_earlier(const std::filesystem::path& file,
+                                                  std::string_view new_bytes);
+
+/// Writes a whole file through a PendingFile.
 void write_file(const std::filesystem::path& file, std::string_view bytes);
 
 }  // namespace boat::detail

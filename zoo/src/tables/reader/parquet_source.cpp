@@ -1,3 +1,4 @@
+#include <arrow/array/array_binary.h>
 #include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
 #include <parquet/arrow/reader.h>
@@ -8,7 +9,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include <boat/zoo/tables/table.h>
+#include "layout.h"
 #include "source.h"
 
 namespace boat::zoo::tables {
@@ -29,12 +30,12 @@ class ParquetSource final : public Source {
     reader_ = checked(builder.properties(properties)->Build());
     for (const auto& column : reader_->manifest().schema_fields) {
       names.emplace_back(trimmed(column.field->name()));
-      numerals.emplace_back('.');
     }
+    cell_options.likely_mark = '.';
     likely_rows = static_cast<double>(reader_->parquet_reader()->metadata()->num_rows());
   }
 
-  void scan(std::span<const int> columns, const Visit& visit) override {
+  void scan(std::span<const int> columns, bool /*skips_blank_rows*/, const Visit& visit) override {
     std::vector<int> leaves;
     for (const int column : columns) {
       const auto& field = reader_->manifest().schema_fields[column];
@@ -46,20 +47,20 @@ class ParquetSource final : public Source {
     std::iota(groups.begin(), groups.end(), 0);
     reader_->set_batch_size(kCellsInABatch / (1 + std::ssize(columns)));
     const auto batches = checked(reader_->GetRecordBatchReader(groups, leaves));
-    Cells cells;
     while (const auto batch = checked(batches->Next())) {
-      cells.first_row += std::ssize(cells.rows);
-      cells.rows.resize(batch->num_rows());
-      std::iota(cells.rows.begin(), cells.rows.end(), 0);
-      cells.columns.clear();
+      Rows rows{batch->num_rows()};
+      std::vector<std::shared_ptr<arrow::Array>> texts;  // The cells point into these.
       for (const int column : columns) {
         const auto& name = reader_->manifest().schema_fields[column].field->name();
         const auto text = arrow::compute::Cast(*batch->GetColumnByName(name), arrow::utf8());
         TORCH_CHECK_VALUE(text.ok() && (*text)->ValidateFull().ok(), "the column '", name,
                           "' holds neither numbers nor UTF-8 text. Leave it out with --ignore.");
-        cells.columns.push_back(std::static_pointer_cast<arrow::StringArray>(*text));
+        const auto& array = dynamic_cast<const arrow::StringArray&>(*texts.emplace_back(*text));
+        auto& cells = rows.columns.emplace_back();
+        cells.reserve(rows.count);
+        for (const auto cell : array) cells.push_back(unpadded(cell.value_or("")));
       }
-      if (!visit(cells)) return;
+      if (!visit(rows)) return;
     }
   }
 

@@ -5,27 +5,51 @@
 
 #include <algorithm>
 
+#include <boat/detail/parallel.h>
 #include <boat/modules/detail/rule_syntax.h>
 #include <boat/zoo/train/errors.h>
-#include "inference.h"
+#include "cell_store.h"
 #include "source.h"
-#include "tables/category_coder.h"
+#include "tables/cells/roles.h"
 
 namespace boat::zoo::tables {
 namespace {
 
 namespace fs = std::filesystem;
 
+/// A column of long texts is dropped as an identifier once it has so many, to save their memory.
+constexpr std::int64_t kMostLongTexts = 100'000;
+
+constexpr const char* kOfferNoHeader =
+    "Its first row looks like data. If the file has no header, pass --no-header, which names the "
+    "columns column1, column2 and so on";
+
+void refuse_other_formats(const fs::path& path, std::string_view start) {
+  const bool is_zip = start.starts_with("PK\3\4");
+  const auto mentions = [&](const char* part) {
+    return start.find(part) != std::string_view::npos;
+  };
+  const bool is_workbook =
+      start.starts_with("\xD0\xCF\x11\xE0") ||
+      (is_zip && (path.extension().string().starts_with(".xl") || mentions("[Content_Types].xml") ||
+                  mentions("xl/worksheets") || mentions("docProps/") ||
+                  mentions("opendocument.spreadsheet")));
+  TORCH_CHECK_VALUE(!is_workbook,
+                    "it is a spreadsheet's workbook. Save the sheet as CSV in UTF-8.");
+  TORCH_CHECK_VALUE(!is_zip, "it is a zip archive. Unpack it first.");
+}
+
 std::unique_ptr<Source> open(const fs::path& path, const std::vector<std::string>& wanted,
-                             std::optional<char> decimal_mark) {
-  TORCH_CHECK_VALUE(decimal_mark.value_or('.') == '.' || decimal_mark == ',',
-                    "the decimal mark must be a point or a comma");
+                             const FileFormat& format, std::optional<char> decimal_mark = {}) {
   TORCH_CHECK_VALUE(fs::exists(path), "there is no such file");
   TORCH_CHECK_VALUE(fs::is_regular_file(path), "it must be a file, and not a folder or a pipe");
   const File file = checked(arrow::io::ReadableFile::Open(path.string()));
-  const auto start = checked(file->ReadAt(0, 5))->ToString();
-  const bool is_parquet = start == "PAR1\x15";  // A column may be called PAR1.
-  auto source = is_parquet ? open_parquet(file) : open_text(file, wanted, decimal_mark);
+  const auto start = checked(file->ReadAt(0, 4096))->ToString();
+  refuse_other_formats(path, start);
+  const bool is_parquet = start.starts_with("PAR1\x15");  // A column may be called PAR1.
+  auto source = is_parquet ? open_parquet(file) : open_text(file, wanted, format);
+  source->cell_options.decimal_mark = decimal_mark;
+  source->cell_options.date_order = format.date_order;
   TORCH_CHECK_VALUE(std::ssize(source->names) <= kMostColumns, "it has ", source->names.size(),
                     " columns, and the limit is ", kMostColumns);
   return source;
@@ -35,94 +59,71 @@ int find_column(const Source& source, const std::string& name) {
   const auto& names = source.names;
   const auto found = std::ranges::find(names, name);
   TORCH_CHECK_VALUE(found != names.end(), "it has no column '", name, "'.",
-                    modules::syntax::suggestion(name, names));
+                    source.lacks_header(name) ? c10::str(" ", kOfferNoHeader, ".")
+                                              : modules::syntax::suggestion(name, names));
   return static_cast<int>(found - names.begin());
 }
 
 int find_only_column(const Source& source, const std::string& name) {
   const int index = find_column(source, name);
   TORCH_CHECK_VALUE(std::count(source.names.begin() + index, source.names.end(), name) == 1,
-                    "it has several columns called '", name, "'");
+                    "it has several columns called '", name, "', the first of which is column ",
+                    index + 1,
+                    ". Rename them in the header or, if the rules need none of them, leave them "
+                    "out with --ignore.");
   return index;
 }
 
-/// Turns a column's cells into values.
-class Builder {
- public:
-  explicit Builder(const Field& field) : column_{{field.name, field.type}} {}
-
-  void reserve(std::int64_t rows) { column_.values.reserve(rows); }
-
-  void add(const Cells& cells, std::size_t index, const Numerals& numerals) {
-    cells.for_each(index, [&](std::string_view cell, std::int64_t row) {
-      column_.values.push_back(column_.type == Type::Number ? number(cell, row, numerals)
-                                                            : coder_.code(cell));
-    });
-  }
-
-  [[nodiscard]] std::int64_t unreadable() const { return unreadable_; }
-  [[nodiscard]] bool is_surely_identifier() const {
-    return tables::is_surely_identifier(coder_.size(), std::ssize(column_.values));
-  }
-
-  Column finish() {
-    if (column_.type == Type::Category) coder_.finish(column_);
-    return std::move(column_);
-  }
-
- private:
-  double number(std::string_view cell, std::int64_t row, const Numerals& numerals) {
-    if (const auto value = numerals.read(cell)) return *value;
-    if (is_missing(cell)) return kMissing;
-    if (modules::syntax::spells(cell, "true")) return 1;
-    if (modules::syntax::spells(cell, "false")) return 0;
-    const auto* trouble = Numerals::trouble_with(cell);
-    TORCH_CHECK_VALUE(trouble == nullptr, "row ", row, ", column '", column_.name, "': '",
-                      cell.substr(0, 40), "' ", trouble, ".");
-    ++unreadable_;
-    return kMissing;
-  }
-
-  Column column_;
-  CategoryCoder coder_;
-  std::int64_t unreadable_ = 0;
-};
-
-/// Reads a file twice: for the types, and for the values.
+/// Gathers the text of a file's columns, and then finds their types.
 class WholeReader {
  public:
   WholeReader(const fs::path& file, const ReadOptions& options)
       : options_(&options),
         source_(open(file, std::vector(options.target.empty() ? 0 : 1, options.target),
-                     options.decimal_mark)) {}
+                     options.format, options.decimal_mark)) {}
 
   Reading read() {
     choose_columns();
-    const auto fields = find_types();
-    std::vector<std::optional<Builder>> builders(fields.begin(), fields.end());
-    for (auto& builder : builders) builder->reserve(rows_);
-    source_->scan(columns_, [&](const Cells& cells) {
-      for (std::size_t i = 0; i < builders.size(); ++i) {
-        if (!builders[i]) continue;
-        builders[i]->add(cells, i, source_->numerals[columns_[i]]);
-        if (is_inferred(fields[i].name) && builders[i]->is_surely_identifier()) builders[i].reset();
-      }
-      return true;
-    });
-    const auto features = builders.size() - (options_->target.empty() ? 0 : 1);
-    for (std::size_t i = 0; i < builders.size(); ++i)
-      keep(fields[i].name, std::move(builders[i]), features == 1);
+    auto stores = gather();
+    std::vector<std::optional<ColumnReading>> readings(stores.size());
+    std::vector<std::exception_ptr> errors(stores.size());  // So that the first column's is shown.
+    boat::detail::parallel_for(std::ssize(stores), /*cost=*/100 * rows_,
+                               [&](std::int64_t begin, std::int64_t end) {
+                                 for (auto i = begin; i < end; ++i) {
+                                   try {
+                                     if (const auto store = std::exchange(stores[i], {}))
+                                       readings[i] = infer(name_of(i), store->cells());
+                                   } catch (...) {
+                                     errors[i] = std::current_exception();
+                                   }
+                                 }
+                               });
+    for (std::size_t i = 0; i < readings.size(); ++i) {
+      if (errors[i]) std::rethrow_exception(errors[i]);
+      keep(name_of(i), std::move(readings[i]));
+    }
     return std::move(reading_);
   }
 
  private:
   [[nodiscard]] bool is_inferred(const std::string& name) const {
-    return name != options_->target && !options_->types.contains(name);
+    return name != options_->target && !options_->types.contains(name) &&
+           !options_->exact.contains(name);
+  }
+
+  [[nodiscard]] const std::string& name_of(std::size_t i) const {
+    return source_->names[columns_[i]];
   }
 
   void choose_columns() {
-    const auto& [target, ignore, types, mark] = *options_;
-    if (!target.empty()) find_column(*source_, target);
+    const auto& [target, ignore, types, mark, exact, format] = *options_;
+    if (!target.empty()) {
+      find_column(*source_, target);
+      TORCH_CHECK_VALUE(!source_->lacks_header(target), "'", target,
+                        "' is also a value in its column. ", kOfferNoHeader,
+                        "; if it has one, pass --header.");
+    }
+    for (const auto& name : exact) find_column(*source_, name);
     for (const auto& name : ignore) find_column(*source_, name);
     for (const auto& [name, type] : types) find_column(*source_, name);
     TORCH_CHECK_VALUE(target.empty() || std::ranges::count(ignore, target) == 0,
@@ -145,49 +146,53 @@ class WholeReader {
                       " million cells. Use a sample of its rows, or fewer columns.");
   }
 
-  std::vector<Field> find_types() {
+  /// Returns each chosen column's text, or nothing for one that is surely an identifier.
+  std::vector<std::optional<CellStore>> gather() {
     check_size(source_->likely_rows / 1.5);  // The first rows may be shorter than the rest.
-    std::vector<Profile> profiles(columns_.size());
-    source_->scan(columns_, [&](const Cells& cells) {
-      rows_ += std::ssize(cells.rows);
+    std::vector<std::optional<CellStore>> stores(columns_.size(), CellStore());
+    source_->scan(columns_, /*skips_blank_rows=*/!options_->target.empty(), [&](const Rows& rows) {
+      rows_ += rows.count;
       check_size(static_cast<double>(rows_));
-      for (std::size_t i = 0; i < profiles.size(); ++i) {
-        cells.for_each(i, [&](auto cell, auto row) {
-          profiles[i].add(cell, row, source_->numerals[columns_[i]]);
-        });
+      for (std::size_t i = 0; i < stores.size(); ++i) {
+        if (!stores[i]) continue;
+        for (const auto cell : rows.columns[i]) stores[i]->push_back(cell);
+        const auto distinct = stores[i]->distinct_long_texts();
+        if (distinct >= kMostLongTexts && hardly_repeats(distinct, rows_) &&
+            is_inferred(name_of(i)))
+          stores[i].reset();
       }
       return true;
     });
     TORCH_CHECK_VALUE(rows_ > 0, "it has a header, but no rows");
-    std::vector<Field> fields;
-    for (std::size_t i = 0; i < profiles.size(); ++i) {
-      const auto& name = source_->names[columns_[i]];
-      if (options_->types.contains(name)) {
-        fields.push_back({name, options_->types.at(name)});
-      } else if (name == options_->target) {
-        profiles[i].check_is_discrete(name);
-        fields.push_back({name, Type::Category});
-      } else {
-        fields.push_back({name, profiles[i].type(name)});
-      }
-    }
-    return fields;
+    return stores;
   }
 
-  void keep(const std::string& name, std::optional<Builder> builder, bool is_alone) {
-    auto column = builder ? builder->finish() : Column();
-    const bool is_spared = !is_inferred(name) || (is_alone && column.type == Type::Number);
-    if (!builder || (!is_spared && is_identifier(column))) {
+  /// Returns nothing for an identifier.
+  [[nodiscard]] std::optional<ColumnReading> infer(const std::string& name, Cells cells) const {
+    std::optional<Type> type;
+    if (options_->types.contains(name)) {
+      type = options_->types.at(name);
+    } else if (name == options_->target) {
+      check_is_discrete(name, cells, source_->cell_options);
+      type = Type::Category;
+    }
+    auto reading =
+        infer_column(name, cells, source_->cell_options, type, options_->exact.contains(name));
+    const bool is_alone = columns_.size() == (options_->target.empty() ? 1 : 2);
+    const bool is_spared = !is_inferred(name) || (is_alone && reading.column.type == Type::Number);
+    if (!is_spared && is_identifier(reading.column)) return std::nullopt;
+    return reading;
+  }
+
+  void keep(const std::string& name, std::optional<ColumnReading> reading) {
+    if (!reading) {
       reading_.notes.push_back(c10::str("The column '", name,
                                         "' looks like an identifier, and is left out. ",
                                         "Give it a --type to keep it."));
       return;
     }
-    if (builder->unreadable() > 0) {
-      reading_.notes.push_back(c10::str("In the column '", name, "', ", builder->unreadable(),
-                                        " cells are not numbers, and count as missing."));
-    }
-    reading_.table.columns.push_back(std::move(column));
+    std::ranges::move(reading->notes, std::back_inserter(reading_.notes));
+    reading_.table.columns.push_back(std::move(reading->column));
   }
 
   const ReadOptions* options_;
@@ -197,24 +202,18 @@ class WholeReader {
   Reading reading_;
 };
 
-Batch batch_of(const Cells& cells, const BatchOptions& options,
-               std::span<const Numerals> numerals) {
-  Batch batch{cells.first_row, std::ssize(cells.rows), {}};
-  std::size_t index = 0;
-  for (const auto& field : options.fields) {
-    Builder builder(field);
-    builder.add(cells, index, numerals[index]);
-    ++index;
-    batch.unreadable.push_back(builder.unreadable());
-    batch.table.columns.push_back(builder.finish());
+Batch batch_of(const Rows& rows, std::int64_t first_row, std::vector<ColumnReader>& readers) {
+  Batch batch{first_row, rows.count, {}};
+  for (std::size_t i = 0; i < readers.size(); ++i) {
+    auto reading = readers[i].read(rows.columns[i]);
+    batch.unreadable.push_back(reading.unreadable);
+    batch.table.columns.push_back(std::move(reading.column));
   }
-  if (options.fields.empty()) {  // A table knows its rows by its columns.
+  if (readers.empty()) {  // A table knows its rows by its columns.
     batch.table.columns.push_back(numbers("", std::vector(batch.rows, kMissing)));
   }
-  for (; index < cells.columns.size(); ++index) {
-    auto& kept = batch.kept.emplace_back();
-    cells.for_each(index, [&](std::string_view cell, auto /*row*/) { kept.emplace_back(cell); });
-  }
+  for (const auto& cells : std::span(rows.columns).subspan(readers.size()))
+    batch.kept.emplace_back(cells.begin(), cells.end());
   return batch;
 }
 
@@ -224,6 +223,10 @@ Reading read_table(const fs::path& file, const ReadOptions& options) {
   return blaming(file, [&] { return WholeReader(file, options).read(); });
 }
 
+std::vector<std::string> read_column_names(const fs::path& file, const FileFormat& format) {
+  return blaming(file, [&] { return open(file, {}, format)->names; });
+}
+
 void for_each_batch(const fs::path& file, const BatchOptions& options,
                     const std::function<bool(const Batch&)>& visit) {
   std::vector<std::string> names;
@@ -231,15 +234,16 @@ void for_each_batch(const fs::path& file, const BatchOptions& options,
   names.insert(names.end(), options.keep.begin(), options.keep.end());
   std::exception_ptr visitors;  // Its errors are not the file's.
   blaming(file, [&] {
-    const auto source = open(file, names, options.decimal_mark);
+    const auto source = open(file, names, options.format, options.decimal_mark);
     std::vector<int> columns;
     columns.reserve(names.size());
     for (const auto& name : names) columns.push_back(find_only_column(*source, name));
-    std::vector<Numerals> numerals;
-    numerals.reserve(columns.size());
-    for (const int column : columns) numerals.push_back(source->numerals[column]);
-    source->scan(columns, [&](const Cells& cells) {
-      const auto batch = batch_of(cells, options, numerals);
+    std::vector<ColumnReader> readers;
+    readers.reserve(options.fields.size());
+    for (const auto& field : options.fields) readers.emplace_back(field, source->cell_options);
+    std::int64_t first_row = 0;
+    source->scan(columns, /*skips_blank_rows=*/false, [&](const Rows& rows) {
+      const auto batch = batch_of(rows, std::exchange(first_row, first_row + rows.count), readers);
       try {
         return visit(batch);
       } catch (...) {

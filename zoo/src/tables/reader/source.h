@@ -1,40 +1,27 @@
 #pragma once
 
-#include <arrow/array/array_binary.h>
 #include <arrow/io/interfaces.h>
 #include <arrow/result.h>
 #include <c10/util/Exception.h>
 
-#include <filesystem>
 #include <functional>
 #include <memory>
 #include <span>
 
-#include "dialect.h"
-#include "numerals.h"
+#include <boat/zoo/tables/reader.h>
 
 namespace boat::zoo::tables {
 
-/// Some rows of the columns that were asked for, as text.
-struct Cells {
-  std::vector<std::shared_ptr<arrow::StringArray>> columns;
-  std::vector<std::int64_t> rows;  ///< Those of the arrays that are not blank.
-  std::int64_t first_row = 0;      ///< The rows before these.
-
-  /// Calls `visit(cell, row)` down a column, with rows counted from 1.
-  template <typename Visit>
-  void for_each(std::size_t column, const Visit& visit) const {
-    const auto& array = *columns[column];
-    auto number = first_row;
-    for (const auto row : rows)
-      visit(array.IsNull(row) ? "" : unpadded(array.GetView(row)), ++number);
-  }
+/// Some rows of the columns that were asked for, as trimmed text.
+struct Rows {
+  std::int64_t count = 0;
+  std::vector<std::vector<std::string_view>> columns = {};
 };
 
 /// A file that holds a table.
 class Source {
  public:
-  using Visit = std::function<bool(const Cells&)>;
+  using Visit = std::function<bool(const Rows&)>;
 
   Source() = default;
   Source(const Source&) = delete;
@@ -42,18 +29,22 @@ class Source {
   virtual ~Source() = default;
 
   /// Goes through the rows from the first, until `visit` returns false.
-  virtual void scan(std::span<const int> columns, const Visit& visit) = 0;
+  /// @param skips_blank_rows Whether to leave out a text file's rows of empty cells.
+  virtual void scan(std::span<const int> columns, bool skips_blank_rows, const Visit& visit) = 0;
+
+  /// Returns whether the names look like a row of data, in which `target` would be a label.
+  [[nodiscard]] virtual bool lacks_header(const std::string& /*target*/) const { return false; }
 
   std::vector<std::string> names;
-  std::vector<Numerals> numerals;  ///< For each column.
-  double likely_rows = 0;          ///< From the file's size, if that says anything.
+  CellOptions cell_options;  ///< With what the file suggests of its decimal marks.
+  double likely_rows = 0;    ///< From the file's size, if that says anything.
 };
 
 using File = std::shared_ptr<arrow::io::RandomAccessFile>;
 
 /// @param wanted Names by which the header can be told from a title.
 std::unique_ptr<Source> open_text(const File& file, const std::vector<std::string>& wanted,
-                                  std::optional<char> decimal_mark);
+                                  const FileFormat& format);
 std::unique_ptr<Source> open_parquet(const File& file);
 
 inline void check(const arrow::Status& status) {

@@ -48,7 +48,8 @@ class Line {
   /// Consumes the next word or mark if it is `keyword`, in any case.
   bool accept(std::string_view keyword);
   void expect(std::initializer_list<std::string_view> keywords);
-  void expect_version(int version);
+  /// Reads a format's version, which must be from 1 to `latest`.
+  int read_version(int latest);
   std::string name();
 
  private:

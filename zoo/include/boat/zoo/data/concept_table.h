@@ -23,8 +23,9 @@ struct ConceptTable {
   [[nodiscard]] Dataset as_dataset(std::int64_t copies) const;
 };
 
-/// Reads a UTF-8 CSV file with a header and a row for each class. The column called `class`, or
-/// else the last, has the class's name, and each other column a concept's zeros and ones.
+/// Reads a file as tables::read_table() does, with a header and a row for each class. The column
+/// called `class`, or else the last, has the class's name, and each other column a concept's
+/// Booleans.
 /// @throws c10::ValueError With the file's name, the place and the cause.
 ConceptTable read_concept_table(const std::filesystem::path& file);
 

@@ -33,6 +33,7 @@ std::filesystem::path cache_folder();
 /// Returns the folder of `remote` in the cache, after fetching each file that is absent or fails
 /// its checksum. A broken download goes on from where it stopped, and a file gets its name only
 /// once it is verified. If `$BOAT_MIRROR` is set, the only host is `$BOAT_MIRROR/name/`.
+/// docs/data.md says when it tries again, and which of Hugging Face's settings it follows.
 /// @throws c10::ValueError With what went wrong at each host.
 std::filesystem::path download(const RemoteFolder& remote,
                                const DownloadProgress& progress = nullptr);

@@ -18,7 +18,7 @@ namespace boat::zoo {
 /// @throws c10::ValueError If it is neither, or is truncated, damaged or too large.
 at::Tensor decode_image(std::string_view bytes);
 
-/// The same for a file, which any error names.
+/// Decodes a file as decode_image() does. Any error names the file.
 at::Tensor read_image(const std::filesystem::path& file);
 
 /// Scales an RGB or grey image to `shape`.

@@ -8,8 +8,9 @@ namespace boat::zoo::tables {
 /// @addtogroup zoo_tables
 /// @{
 
-inline constexpr std::int64_t kMostClasses = 256;      ///< Of a target.
-inline constexpr std::int64_t kMostCategories = 1000;  ///< Rarer ones count as unseen.
+inline constexpr std::int64_t kMostClasses = 256;  ///< Of a target.
+/// Of a column, besides those that tell the class. The other, rarer ones count as unseen.
+inline constexpr std::int64_t kMostCategories = 1000;
 
 /// Which of the learner's two stages run.
 enum class Stages : std::uint8_t {
@@ -22,7 +23,7 @@ enum class Stages : std::uint8_t {
 struct FitOptions {
   std::optional<std::int64_t> max_conditions = {};  ///< A hard limit.
   double cost = 1;                                  ///< See modules::RefineOptions.
-  double effort = 1;                                ///< Likewise.
+  double effort = 1;                                ///< Multiplies the length of the search.
   /// What an error on a row of a class weighs, by the class's name; the rest weigh 1.
   std::map<std::string, double> class_weights = {};
   bool balanced = false;  ///< Also divide each class's weight by its number of rows.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include <boat/zoo/tables/table.h>
@@ -24,7 +25,7 @@ enum class Test : std::uint8_t {
 struct Condition {
   std::int64_t field = 0;           ///< An index into Model::fields.
   Test test = Test::Present;        ///< What it asks.
-  std::vector<double> values = {};  ///< The bound, or the set: numbers, or indices of categories.
+  std::vector<double> values = {};  ///< The bound or the set, coded as a Column's values are.
 
   /// Returns whether a value passes.
   [[nodiscard]] bool holds(double value) const;
@@ -40,8 +41,10 @@ struct Condition {
 struct Record {
   std::int64_t rows = 0;  ///< Its coverage.
   double precision = 0;   ///< The share of those that have its class, to three decimals.
+  /// With more than two classes: for each other class that some of those rows have, their number.
+  std::map<std::int64_t, std::int64_t> errors = {};
 
-  /// Compares both.
+  /// Compares all members.
   bool operator==(const Record&) const = default;
 };
 
@@ -50,7 +53,7 @@ struct Rule {
   std::int64_t label = 0;                  ///< An index into the target's categories.
   std::vector<Condition> conditions = {};  ///< Without any, it always fires.
   bool locked = false;                     ///< Whether a fit that starts from it must keep it.
-  std::optional<Record> record = {};       ///< Empty for a rule that was written or edited.
+  std::optional<Record> record = {};       ///< Empty if an edit has made it stale.
 
   /// Compares all members.
   bool operator==(const Rule&) const = default;
@@ -80,13 +83,22 @@ struct Model {
   [[nodiscard]] std::vector<std::int64_t> used_fields() const;
   /// Returns the rules' indices in the order in which they decide.
   [[nodiscard]] std::vector<std::size_t> deciding_order() const;
+  /// Returns the decision of each rule and, last, that of the default.
+  [[nodiscard]] std::vector<Decision> decisions() const;
   /// Returns the record of the rule, or of the default, behind a decision.
   [[nodiscard]] const std::optional<Record>& record_of(const Decision& decision) const {
     return decision.rule ? rules[*decision.rule].record : default_record;
   }
 
+  /// Returns each class's probability under a decision: its share of the record's rows, with one
+  /// more row spread over all classes. The decision's class is always the likeliest, so it is
+  /// raised just above the others if it has no record or no majority.
+  /// @param class_weights What a row of each class counts for; by default 1.
+  [[nodiscard]] std::vector<double> probabilities(const Decision& decision,
+                                                  std::span<const double> class_weights = {}) const;
+
   /// Decides each row. Columns are matched by name, and categories by their text.
-  /// @throws c10::ValueError If a column that the rules use is absent or of another type.
+  /// @throws c10::ValueError If a column that the rules use is absent or cannot have its type.
   [[nodiscard]] std::vector<Decision> predict(const Table& table) const;
 
   /// Returns the records that the rules, and last the default, would have on a labelled table.
@@ -100,7 +112,7 @@ struct Model {
 inline constexpr double kUnseen = -1;
 
 /// Returns the values of the table's column of this field's name, in the field's own indices.
-/// @throws c10::ValueError If the column is absent or of another type.
+/// @throws c10::ValueError If the column is absent, or its cells cannot have the field's type.
 std::vector<double> values_of(const Field& field, const Table& table);
 
 /// A row's decision, with what a reader needs to see why.

@@ -21,7 +21,7 @@ std::string to_text(const Model& model, const Rule& rule);
 /// Returns one condition.
 std::string to_text(const Model& model, const Condition& condition);
 
-/// Reads a rule file's text. A rule that was edited loses its record.
+/// Reads a rule file's text. A record that an edit has made stale is dropped.
 /// @param source What error messages call the text.
 /// @throws c10::ValueError With the source, the line, the cause and any name that is near.
 Model parse_model(std::string_view text, const std::string& source = "rules");
@@ -29,7 +29,11 @@ Model parse_model(std::string_view text, const std::string& source = "rules");
 /// Reads a rule file.
 Model load(const std::filesystem::path& file);
 
-/// Writes one. If that fails, any earlier file stays as it was.
+/// Returns whether a file holds just what saving a fitted model gives, and so none of a person's
+/// work: no edit, no comment and no lock.
+bool is_as_fitted(const std::filesystem::path& file);
+
+/// Writes a rule file. If that fails, any earlier file stays as it was.
 void save(const std::filesystem::path& file, const Model& model);
 
 /// @}

@@ -6,6 +6,22 @@ namespace boat::zoo::tables {
 /// @addtogroup zoo_tables
 /// @{
 
+/// Counts the cells of one column that are not as its field expects, over any number of tables.
+struct Mismatches {
+  /// Counts those of a table, except for #unreadable, which only its reader knows.
+  void add(const Field& field, const Table& table);
+
+  /// Returns a line on each kind of mismatch that occurred, but for plain missing values.
+  [[nodiscard]] std::vector<std::string> notes(const Field& field) const;
+
+  std::int64_t missing = 0;       ///< The missing values.
+  std::int64_t unreadable = 0;    ///< Of the missing values, those that were text of another type.
+  std::int64_t unseen = 0;        ///< The categories that the field does not list.
+  std::int64_t respelt = 0;       ///< The categories that it lists in another spelling.
+  std::string first_unseen = {};  ///< An unseen category.
+  std::pair<std::string, std::string> first_respelt = {};  ///< A cell, and its listed spelling.
+};
+
 /// Counts a model's answers against the labels, over any number of tables.
 class Confusion {
  public:
@@ -38,9 +54,9 @@ class Confusion {
 /// How a model that was fitted to the other folds did on one.
 struct FoldScore {
   double accuracy = 0;     ///< On the fold.
-  double macro_f1 = 0;     ///< Likewise.
-  double rules = 0;        ///< The model's.
-  double conditions = 0;   ///< Likewise.
+  double macro_f1 = 0;     ///< The mean F1 score of the classes, on the fold.
+  double rules = 0;        ///< The number of the model's rules.
+  double conditions = 0;   ///< The number of their conditions.
   double fit_seconds = 0;  ///< The process's CPU time, on all threads.
 };
 

@@ -12,10 +12,10 @@ namespace boat::zoo {
 /// `metadata`, which is free text by key.
 using Safetensors = boat::detail::Safetensors;
 
-/// Replaces `file` in one step. Equal contents give equal bytes.
+/// Replaces `file` in one step, and gives it a checksum. Equal contents give equal bytes.
 void write_safetensors(const std::filesystem::path& file, const Safetensors& contents);
 
-/// Reads the tensors onto the CPU.
+/// Reads the tensors onto the CPU, and verifies any checksum.
 /// @throws c10::ValueError With the file's name, if it is missing or damaged.
 Safetensors read_safetensors(const std::filesystem::path& file);
 
