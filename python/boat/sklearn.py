@@ -49,7 +49,8 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         exact: The names of columns of categories in which letter case and spelling matter. The
             labels are called by the name of y, or else "class".
         decimal_mark: "." or ",", for text such as "1,234" where the column does not show it.
-        date_order: "dmy", "mdy" or "ymd", for text such as "01/02/2024" where the column does not show it.
+        date_order: "dmy", "mdy" or "ymd", for text such as "01/02/2024" where the column does not
+            show it.
         start: Rules to begin with. Their policy and their locked rules are kept.
         random_state: As elsewhere in scikit-learn, but fixed by default.
 
@@ -149,7 +150,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         shares, has_counts = zip(*_native.probabilities(self.rules_, list(weights)), strict=True)
         if not np.array(has_counts)[rules].all():
             warnings.warn(
-                "an edit has left some rules without counts, so their classes are only just the likeliest",
+                "an edit has left some rules without counts, so their classes only just lead",
                 stacklevel=2,
             )
         table = np.zeros((len(shares), len(self.classes_)))

@@ -127,7 +127,8 @@ def test_probabilities_are_the_rules_shares_and_agree_with_predict(weights):
 def test_a_classifier_of_release_0_3_keeps_its_answers():
     model = RuleClassifier().fit(*loans())
     model.rules_ = TableRules(
-        "boat table rules 1\ntarget: loan\nclasses: granted, refused\nnumber age\nnumber owner\ncategory job: pilot\n"
+        "boat table rules 1\ntarget: loan\nclasses: granted, refused\nnumber age\n"
+        "number owner\ncategory job: pilot\n"
         "when several fire: prefer granted, refused\nwhen none fires: class refused\n"
         "if age > 30 and owner > 0 then granted\nif job = pilot then granted"
     )
@@ -161,7 +162,7 @@ def test_a_frames_types_do_not_change_the_rules():
 
 def test_a_placeholder_does_not_turn_numbers_into_categories():
     frame, labels = loans()
-    with pytest.raises(ValueError, match="'-' is not a number.*types={'age': 'number'}"):
+    with pytest.raises(ValueError, match=r"'-' is not a number.*types={'age': 'number'}"):
         RuleClassifier().fit(frame.astype(object).replace(20, "-"), labels)
 
 

@@ -63,6 +63,11 @@ TEST(Safetensors, AnyFlippedBitIsRefusedWithTheFilesName) {
   EXPECT_ERROR("weights: it is damaged", zoo::read_safetensors(folder / "weights"));
 }
 
+TEST(Safetensors, AFileWithTheFirstKindOfChecksumStillOpens) {
+  EXPECT_THAT(zoo::read_safetensors(BOAT_FIXTURES "/version4/weights.safetensors").tensors,
+              testing::Not(testing::IsEmpty()));
+}
+
 TEST(Safetensors, ReadsUnalignedDataAndRefusesDamage) {
   const ScratchFolder folder;
   const auto read = [&](const std::string& bytes) {
