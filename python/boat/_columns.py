@@ -53,9 +53,12 @@ def add_to_learn(
         _add_numbers(table, name, column)
         return []
     texts, codes = _distinct(name, column)
-    if kind is None and column.dtype == "category" and _are_numerals(texts).any():
+    notes = []
+    if kind is None and column.dtype == "category" and (numerals := _are_numerals(texts)).any():
         kind = "category"
-    return table.add_inferred(name, texts, codes, options, kind, exact)
+        if not numerals.all() and numerals.mean() > 0.5:
+            notes = [f"The column '{name}' has the type category, so its numerals have no order."]
+    return notes + table.add_inferred(name, texts, codes, options, kind, exact)
 
 
 def add_to_score(

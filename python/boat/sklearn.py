@@ -187,7 +187,12 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         notes = []
         for name, column in frame.items():
             notes += add_to_learn(table, name, column, options, kinds.get(name), name in exact)
-        notes += table.add_inferred(target, labels, codes, options, "category", target in exact)
+        notes += [
+            f"{note} Other scikit-learn tools tell all spellings apart, so give y one for each."
+            for note in table.add_inferred(
+                target, labels, codes, options, "category", target in exact
+            )
+        ]
         for note in notes:
             warnings.warn(note, stacklevel=3)
         return table

@@ -58,12 +58,14 @@ TEST(Cells, AmountsAreNumbers) {
   EXPECT_ERROR("--decimal-mark", infer({"1,659 €"}));
   EXPECT_ERROR("both $ and €", infer({"$5", "€5"}));
   EXPECT_ERROR("both $ and €", infer(many("$", "", {"€5"})));
-  EXPECT_THAT(infer({"50%", "0.5"}).notes, ElementsAre(HasSubstr("'0.5' has no percent sign")));
-  EXPECT_THAT(infer(many("", " kg")).notes, ElementsAre(HasSubstr("remove the unit")));
+  EXPECT_THAT(infer({"50%", "0.5"}).notes, ElementsAre(HasSubstr("'0.5' has no sign")));
+  for (const auto& texts : {many("", "kg"), many("USD ", ""), many("Jan 2", "")})
+    EXPECT_THAT(infer(texts).notes, ElementsAre(HasSubstr("without an order")));
 }
 
 TEST(Cells, CodesThatANumberWouldMergeAreCategories) {
   for (const auto& texts : {Words{"007", "7"},
+                            {"007", "7", "1.5"},
                             {"1.1", "1.10", "1.2", "1.20"},
                             {"12345678901234567891", "5"},
                             many("", "", {"0100"})}) {
@@ -71,7 +73,9 @@ TEST(Cells, CodesThatANumberWouldMergeAreCategories) {
     EXPECT_EQ(cells(column), texts);
     EXPECT_THAT(notes, ElementsAre(HasSubstr("its values are categories")));
   }
-  EXPECT_EQ(infer({"1.5", "1.50"}, {}, "app_version").column.type, Type::Category);
+  EXPECT_EQ(infer({"3.9", "3.10"}, {}, "app_version").column.type, Type::Category);
+  for (const auto& texts : {Words{"250.0", "250.00"}, {"+1", "1"}})
+    EXPECT_THAT(infer(texts).notes, ElementsAre(HasSubstr("are one number")));
 }
 
 TEST(Cells, AMeasurementStaysANumber) {
@@ -101,7 +105,8 @@ TEST(Cells, DatesAndTimesAreSeconds) {
     EXPECT_EQ(inferred({text, "NaT"}), (Words{"date", "2023-08-31", ""})) << text;
   EXPECT_EQ(inferred({"2023-08"}), (Words{"date", "2023-08-01"}));
   EXPECT_EQ(inferred({"9:05", "2:30:15 pm"}), (Words{"time", "09:05:00", "14:30:15"}));
-  for (const auto* text : {"1.2.10", "2024.1.3", "2023-02-29", "12-34-56", "May"})
+  for (const auto* text :
+       {"1.2.10", "2024.1.3", "2023-02-29", "12-34-56", "May", "2011-12", "1000-01"})
     EXPECT_EQ(inferred({text})[0], "category") << text;
 }
 
@@ -123,11 +128,23 @@ TEST(Cells, ScoringFallsBackOnTheOrderOfTrainingAndKeepsToIt) {
   EXPECT_ERROR("row 2, column 'x': '13/02/2024' does not have the month first", read("13/02/2024"));
 }
 
+TEST(Cells, ARowScoredAloneIsReadAsInTraining) {
+  const auto alone = [](const Words& training, std::string_view cell,
+                        const tables::CellOptions& options = {}) {
+    return tables::ColumnReader(infer(training).column, options).read({&cell, 1}).column.values[0];
+  };
+  EXPECT_EQ(alone({"1.234.567 €"}, "539.573 €", {.expects_points = true}), 539'573);
+  EXPECT_EQ(alone({"1.234.567"}, "2.500"), 2500);
+  EXPECT_EQ(alone({"1,5"}, "2,500", {.likely_mark = '.'}), 2.5);
+  EXPECT_EQ(alone({"1,234,567"}, "5,000"), 5000);
+  EXPECT_ERROR("--decimal-mark", alone({"1.234.567"}, "2.125", {.expects_points = true}));
+}
+
 TEST(Cells, SpellingsOfOneCategoryAreMergedWithANote) {
   const auto [column, unreadable, notes] =
-      infer({"Zürich", "ZÜRICH", "Zu\u0308rich", "Zürich", "Oslo", "oslo"});
+      infer({"Zürich", "ZÜRICH", "Zu\u0308rich", "Zürich", "Oslo", "oslo", "Ｏｓｌｏ"});
   EXPECT_THAT(column.categories, ElementsAre("Oslo", "Zürich"));
-  EXPECT_THAT(column.spellings, ElementsAre("Zu\u0308rich", "ZÜRICH"));
+  EXPECT_THAT(column.spellings, ElementsAre("Zu\u0308rich", "ZÜRICH", "Ｏｓｌｏ"));
   EXPECT_THAT(notes, ElementsAre(HasSubstr("--exact 'x'")));
   EXPECT_THAT(tables::categories("y", {"1.0", "1", "0.0"}).categories, ElementsAre("0", "1"));
   EXPECT_THAT(tables::categories("y", {"True", "FALSE"}).categories, ElementsAre("false", "true"));

@@ -39,8 +39,7 @@ TEST_F(TableCommand, FitPointsOutWhatMayBeAMistake) {
   for (int pair = 0; pair < 10; ++pair) rows += "2024-01-05 noon,Yes\n2024-01-06 dusk,yes.\n";
   write("odd.csv", rows + ",20\n");
   EXPECT_THAT(boat({"fit", "odd.csv", "--target", "y", "-o", "new.rules"}).errors,
-              AllOf(HasSubstr("'Yes' and 'yes.' look alike"), HasSubstr("holds totals"),
-                    HasSubstr("'day' look like dates")));
+              AllOf(HasSubstr("'Yes' and 'yes.' look alike"), HasSubstr("holds totals")));
   write("my.rules",
         kLoanRules + std::string("lock if true then refused\nlock if age > 60 then granted"));
   EXPECT_THAT(
@@ -61,9 +60,9 @@ TEST_F(TableCommand, FitKeepsAFileThatAPersonHasEdited) {
   const auto first =
       fitted.substr(fitted.find("\nif "), fitted.rfind("\nif ") - fitted.find("\nif "));
   int number = 0;
-  for (const auto& edited :
-       {fitted + "# Ask Ann.\n", replaced(fitted, "\nif job", "\nlock if job"),
-        replaced(fitted, first, ""), replaced(fitted, "welder", "welder, spy")}) {
+  for (const auto& edited : {fitted + "# Ask Ann.\n", replaced(fitted, "\nif job", "\nlock if job"),
+                             replaced(fitted, first, ""), replaced(fitted, "welder", "welder, spy"),
+                             replaced(fitted, "1.000", "0.900")}) {
     write("new.rules", edited);
     const auto kept = c10::str("new.earlier-", ++number, ".rules");
     EXPECT_THAT(fit("5"), HasSubstr(kept));

@@ -161,6 +161,13 @@ TEST_F(Reader, AFileWithoutAHeaderIsNoticed) {
     EXPECT_EQ(read(headed).table.rows(), 2);
 }
 
+TEST_F(Reader, AValueThatSpellsAWantedNameDoesNotMakeItsRowTheHeader) {
+  EXPECT_ERROR("The nearest is 'Y'", read("age,Y\n30,n\n40,y\n50,n\n"));
+  EXPECT_ERROR("no column 'email'",
+               read("sent,channel\nyes,post\nyes,email\nno,phone\n", {.target = "email"}));
+  EXPECT_EQ(read("Customer,Outcome\nage,y\n30,a\n40,b\n").table.rows(), 2);
+}
+
 TEST_F(Reader, ScoringGetsEveryRowEvenIfAllItsCellsAreMissing) {
   const auto scored = [&](const std::string& bytes) {
     Words texts;
@@ -177,7 +184,7 @@ TEST_F(Reader, ScoringGetsEveryRowEvenIfAllItsCellsAreMissing) {
 }
 
 TEST_F(Reader, AnIdentifierMayHaveBlanksAndSomeRepeats) {
-  std::string rows = "MemberID,name,count,day,y\n";
+  std::string rows = "MEMBERID,name,count,day,y\n";
   for (int i = 1; i <= 100; ++i) {
     const int id = i % 11 == 0 ? i - 1 : i;
     rows += i == 1 ? ",,," : c10::str(70000 + 7 * id, ",n", id, ',', id, ',');

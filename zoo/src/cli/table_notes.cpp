@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <regex>
 
 #include "tables/training_set.h"
 
@@ -31,12 +30,6 @@ void note_spellings(const tables::Column& target, Notes& notes) {
       return;
     }
   }
-}
-
-bool holds_dates(const tables::Column& column) {
-  static const std::regex date(R"(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T].{0,30})?)");
-  const auto is_date = [](const std::string& text) { return std::regex_match(text, date); };
-  return !column.categories.empty() && std::ranges::all_of(column.categories, is_date);
 }
 
 }  // namespace
@@ -69,13 +62,6 @@ Notes notes_on(const tables::Table& table, const std::string& target) {
     notes.push_back(
         fmt::format("Only the last row has the label '{}'. If it holds totals, remove it.",
                     labels.text(table.rows() - 1)));
-  }
-  for (const auto& column : table.columns) {
-    if (!holds_dates(column)) continue;
-    notes.push_back(
-        fmt::format("The values of '{}' look like dates, but are categories, without an order. For "
-                    "thresholds, write them like 2024-01-31 or 2024-01-31 14:30.",
-                    column.name));
   }
   if (table.rows() > tables::kRowsToLearnFrom) {
     notes.push_back(

@@ -58,6 +58,13 @@ void drop_stale_in_version_1(const Model& model, std::vector<std::optional<State
   }
 }
 
+std::string figures_text(const Model& model, const Record& record) {
+  auto text = fmt::format("covers {}, precision {:.3f}", record.rows, record.precision);
+  for (const auto& [label, rows] : record.errors)
+    text += fmt::format(", {} {}", rows, class_text(model, label));
+  return text;
+}
+
 }  // namespace
 
 std::vector<std::string> record_comments(const Model& model) {
@@ -66,11 +73,8 @@ std::vector<std::string> record_comments(const Model& model) {
   for (std::size_t i = 0; i < hashes.size(); ++i) {
     const auto& record = i < model.rules.size() ? model.rules[i].record : model.default_record;
     if (!record) continue;
-    std::string errors;
-    for (const auto& [label, rows] : record->errors)
-      errors += fmt::format(", {} {}", rows, class_text(model, label));
-    comments[i] = fmt::format("# covers {}, precision {:.3f}{} [{:06x}]", record->rows,
-                              record->precision, errors, hashes[i]);
+    const auto figures = figures_text(model, *record);
+    comments[i] = fmt::format("# {} [{:06x}]", figures, hashes[i] ^ hash_of(figures));
   }
   return comments;
 }
@@ -106,7 +110,10 @@ void keep_fresh_records(Model& model, std::vector<std::optional<StatedRecord>> s
   if (version == 1) drop_stale_in_version_1(model, stated);
   const auto hashes = record_hashes(model);
   for (std::size_t i = 0; i < stated.size(); ++i) {
-    if (!stated[i] || (version > 1 && stated[i]->hash != hashes[i])) continue;
+    if (!stated[i]) continue;
+    if (version > 1 &&
+        stated[i]->hash != (hashes[i] ^ hash_of(figures_text(model, stated[i]->record))))
+      continue;
     (i < model.rules.size() ? model.rules[i].record : model.default_record) = stated[i]->record;
   }
 }

@@ -15,8 +15,8 @@ inline constexpr int kFormatVersion = 2;
 inline constexpr std::array kComparisons{">", ">=", "<", "<="};
 
 /// The example that names each Notation after the first, as in `number price like "1234,5"`.
-inline constexpr std::array<std::string_view, 6> kNotationExamples{
-    "", "1234,5", "1.234,5", "31/12/2024", "12/31/2024", "24-12-31"};
+inline constexpr std::array<std::string_view, 7> kNotationExamples{
+    "", "1,234.5", "1234,5", "1.234,5", "31/12/2024", "12/31/2024", "24-12-31"};
 
 /// Returns a finite number if the whole text is one.
 inline std::optional<double> as_number(std::string_view text) {

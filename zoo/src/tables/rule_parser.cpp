@@ -84,8 +84,9 @@ Notation read_notation(Line& line, Type type) {
   const auto index = std::ranges::find(kNotationExamples, line.name()) - kNotationExamples.begin();
   const bool is_of_dates = index >= static_cast<int>(Notation::DayFirst);
   if (index == std::ssize(kNotationExamples) || type != (is_of_dates ? Type::Date : Type::Number)) {
-    line.fail(R"(a number may be like "1234,5" or "1.234,5", and a date like "31/12/2024", )"
-              R"("12/31/2024" or "24-12-31")");
+    line.fail(
+        R"(a number may be like "1,234.5", "1234,5" or "1.234,5", and a date like "31/12/2024", )"
+        R"("12/31/2024" or "24-12-31")");
   }
   return static_cast<Notation>(index);
 }

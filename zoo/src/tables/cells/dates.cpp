@@ -139,7 +139,8 @@ DateCell::DateCell(std::string_view cell) {
   if (small_number(first, 4, 4) >= 0) {
     const bool is_month = third.empty() && second.size() == 2;
     readings.fill(seconds_of_day(first, second, is_month ? "1" : third));
-    is_typical = is_month ? separator == "-" : is_in_step || named_month(second) > 0;
+    const bool is_recent = first >= "1800" && first < "2200";  // Else it is likelier a part number.
+    is_typical = is_month ? separator == "-" && is_recent : is_in_step || named_month(second) > 0;
     // 2024.1.3 may as well be a release.
     if (separator == "." && second.size() + third.size() < 4) is_typical = false;
   } else if (named_month(first) > 0 || named_month(second) > 0) {

@@ -45,12 +45,18 @@ bool are_booleans(const std::vector<std::string>& texts) {
   return has_words && (letters.empty() || letters == Pair{"f", "t"} || letters == Pair{"n", "y"});
 }
 
-/// Returns whether a text is a number with a unit in letters, such as `12 kg` or `R$ 5`.
-bool has_spelt_unit(std::string_view text) {
-  if (const auto dollar = text.find('$'); dollar <= 2) return text.size() > dollar + 1;
-  const auto unit = text.find_first_not_of("-0123456789.,");
-  return unit > 0 && unit != std::string_view::npos &&
-         text.find_first_of("0123456789", unit) == std::string_view::npos;
+/// Returns whether a text may be a quantity or a date that cannot be read, such as `12kg`, `USD 5`,
+/// `<2` or `Jan-22`. A code such as `x7` is not.
+bool may_have_an_order(std::string_view text) {
+  const auto digit = text.find_first_of("0123456789");
+  return digit != std::string_view::npos &&
+         (digit == 0 || text.find_first_of(" $<>/:.-") != std::string_view::npos);
+}
+
+/// Returns whether a text such as `2011-12` may be a season, from one year to the next.
+bool is_season(std::string_view text) {
+  return text.size() == 7 &&
+         read_plain(text.substr(2, 2)).value_or(-2) + 1 == read_plain(text.substr(5));
 }
 
 class Inference {
@@ -64,7 +70,7 @@ class Inference {
   ColumnReading infer() {
     numerals_.look_at(cells_);
     auto few = encode(cells_, kFewTexts);
-    if (!few) {
+    if (!few && !is_named_like_a_code(field_.name)) {
       if (auto reading = read_plain_measurements()) return std::move(*reading);
     }
     texts_ = few ? std::move(*few) : *encode(cells_);
@@ -131,10 +137,10 @@ class Inference {
     TORCH_CHECK_VALUE(other.empty(), "the column '", field_.name, "' has amounts in both ", unit,
                       " and ", other, ", which cannot be compared. Convert them, or pass ",
                       remedy(Type::Number), " to ignore the signs.");
-    if (unit != "%") return;
+    if (unit != "%" && unit != "¢") return;
     const auto bare = std::ranges::find_if(
         cells, [](std::string_view cell) { return std::abs(read_plain(cell).value_or(0)) > 0; });
-    if (bare != cells.end()) note("'{0}' has no percent sign, and is read as {0}%.", *bare);
+    if (bare != cells.end()) note("'{0}' has no sign, and is read as {0}{1}.", *bare, unit);
   }
 
   template <typename IsOfType>
@@ -167,7 +173,9 @@ class Inference {
                       numerals_.trouble_with(first), ", or keep the column as text with ",
                       remedy(Type::Category), ".");
     auto dates = tally(Type::Date, [](auto& text) { return DateCell(text).is_typical; });
-    if (dates.rows > best.rows) best = std::move(dates);
+    const bool are_seasons = std::ranges::all_of(
+        texts_.distinct, [](auto& text) { return is_season(text) || is_placeholder(text); });
+    if (dates.rows > best.rows && !are_seasons) best = std::move(dates);
     if (best.others.empty()) return best.type;
     auto times = tally(Type::Time, [](auto& text) { return read_time(text).has_value(); });
     if (times.rows > best.rows) best = std::move(times);
@@ -183,7 +191,7 @@ class Inference {
     }
     check_units(texts_.distinct);
     const auto equal =
-        texts_.distinct.size() <= kFewTexts ? find_equal_fractions(texts_) : std::nullopt;
+        texts_.distinct.size() <= kFewTexts ? find_equal_numerals(texts_) : std::nullopt;
     if (equal) {
       note("'{}' and '{}' are one number. If they are codes, pass {}.", equal->at(0), equal->at(1),
            remedy(Type::Category));
@@ -207,14 +215,16 @@ class Inference {
         place(others.front()), "is not a ", type_name(type), ", though ", rows, " of the column's ",
         rows + other_rows, " values are. With ", remedy(type),
         " such cells count as missing; with ", remedy(Type::Category), " all are text.");
-    if (rows >= other_rows || (are_few_words && texts > 1)) {
+    if (4 * rows >= other_rows || (are_few_words && texts > 1)) {
       note(
           "'{}' is not a {}, so all values are categories, without an order. With {} such cells "
           "count as missing.",
           others.front(), type_name(type), remedy(type));
-    } else if (others.size() > kMostLevels && std::ranges::all_of(others, has_spelt_unit)) {
-      note("values such as '{}' are categories, without an order. For thresholds, remove the unit.",
-           others.front());
+    } else if (others.size() > kMostLevels && std::ranges::all_of(others, may_have_an_order)) {
+      note(
+          "values such as '{}' are not numbers or dates that can be read, so they are categories, "
+          "without an order.",
+          others.front());
     }
   }
 

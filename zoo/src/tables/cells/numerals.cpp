@@ -126,9 +126,10 @@ std::optional<char> MarkEvidence::mark() const {
 Numerals::Numerals(const Field& field, const CellOptions& options)
     : options_(&options),
       exact_(field.exact),
-      expects_commas_(field.notation != Notation::Usual),
+      expected_(field.notation),
       is_settled_(options.decimal_mark.has_value()),
-      mark_(is_settled_ ? options.decimal_mark : options.likely_mark) {}
+      mark_(is_settled_ || expected_ != Notation::Usual ? options.decimal_mark
+                                                        : options.likely_mark) {}
 
 void Numerals::look_at(Cells cells) {
   MarkEvidence evidence;
@@ -143,7 +144,10 @@ void Numerals::look_at(Cells cells) {
 }
 
 std::optional<double> Numerals::read(std::string_view cell) {
-  const bool trusts_points = mark_ ? mark_ == '.' : !options_->doubts_points;
+  const bool trusts_points =
+      mark_ ? mark_ == '.'
+            : expected_ == Notation::ThousandsCommas ||
+                  (!options_->doubts_points && expected_ != Notation::DecimalCommaAndPoints);
   if (trusts_points || is_whole_numeral(cell)) {
     if (const auto value = read_plain(cell)) return value;
   }
@@ -155,17 +159,21 @@ std::optional<double> Numerals::read(std::string_view cell) {
   if (by_point && by_comma && *by_point != *by_comma && !std::isnan(*by_point)) {
     // Where the currency comes first, as in $1,234, decimal points are the custom.
     const bool is_like_dollars = amount && amount->unit_leads && amount->unit != "%";
-    if (has_comma && expects_commas_) {
+    // A bare 1.234 between commas may come from a program, whatever training had.
+    const bool has_thousands_point =
+        expected_ == Notation::DecimalCommaAndPoints && (amount || !options_->expects_points);
+    if (has_comma ? expected_ >= Notation::DecimalComma : has_thousands_point) {
       by_point.reset();
-    } else if (has_comma ? !is_like_dollars : !trusts_points) {
+    } else if (has_comma ? !is_like_dollars && expected_ != Notation::ThousandsCommas
+                         : !trusts_points) {
       return std::nullopt;
     }
   }
   if (!by_point && !by_comma) return std::nullopt;
   if (!by_point && cell.find('.') != std::string_view::npos) {
     notation_ = Notation::DecimalCommaAndPoints;
-  } else if (!by_point && has_comma && notation_ == Notation::Usual) {
-    notation_ = Notation::DecimalComma;
+  } else if (has_comma && notation_ == Notation::Usual) {
+    notation_ = by_point ? Notation::ThousandsCommas : Notation::DecimalComma;
   }
   if (amount && amount->unit != units_[0] && units_[1].empty())
     units_.at(units_[0].empty() ? 0 : 1) = amount->unit;

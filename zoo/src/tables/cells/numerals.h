@@ -56,7 +56,7 @@ class Numerals {
  private:
   const CellOptions* options_;
   bool exact_;
-  bool expects_commas_;
+  Notation expected_;  ///< That of training, which decides unclear cells.
   bool is_settled_;
   std::optional<char> mark_;
   Notation notation_ = Notation::Usual;

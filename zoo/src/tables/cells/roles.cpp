@@ -23,10 +23,7 @@ bool has_name_like(const std::string& name, const std::regex& pattern) {
 }
 
 /// Returns whether 1.1 and 1.10 are versions here, and not one measurement written in two ways.
-bool are_versions(const std::string& name, const Texts& texts) {
-  static const std::regex names(R"((.*[^a-z])?(ver|rev|code)|.*(version|release|revision).*)",
-                                std::regex::icase);
-  if (has_name_like(name, names)) return true;
+bool look_like_versions(const Texts& texts) {
   const auto could_be_one = [](std::string_view text) {
     const auto point = text.find('.');
     if (point == std::string_view::npos) return !text.starts_with('-');
@@ -66,25 +63,42 @@ bool is_too_long_for_a_number(std::string_view numeral) {
          std::abs(read_plain(numeral).value_or(0x1p53)) >= 0x1p53;
 }
 
-std::optional<std::array<std::string_view, 2>> find_equal_fractions(const Texts& texts) {
-  return find_equal(texts,
-                    [](std::string_view text) { return !is_whole_numeral(category_key(text)); });
+bool is_named_like_a_code(const std::string& name) {
+  static const std::regex names(R"((.*[^a-z])?(ver|rev|code)|.*(version|release|revision).*)",
+                                std::regex::icase);
+  return has_name_like(name, names);
+}
+
+std::optional<std::array<std::string_view, 2>> find_equal_numerals(const Texts& texts) {
+  // 1.0 beside 1 is just what a program makes of a column with gaps.
+  const auto whole = find_equal(texts, [](std::string_view text) { return !text.ends_with(".0"); });
+  return whole ? whole
+               : find_equal(texts, [](std::string_view text) { return !is_whole_numeral(text); });
 }
 
 std::string reason_for_codes(const std::string& name, const Texts& texts) {
-  const auto is_whole = [](const auto& text) {
-    return is_whole_numeral(text) || is_placeholder(text);
-  };
+  const auto& all = texts.distinct;
+  const auto wholes = std::ranges::count_if(
+      all, [](const auto& text) { return is_whole_numeral(text) || is_placeholder(text); });
   std::optional<std::array<std::string_view, 2>> equal;
-  if (std::ranges::all_of(texts.distinct, is_whole)) {
-    const auto longest = std::ranges::find_if(texts.distinct, is_too_long_for_a_number);
-    if (longest != texts.distinct.end())
+  if (2 * wholes > std::ssize(all)) {
+    if (const auto longest = std::ranges::find_if(all, is_too_long_for_a_number);
+        longest != all.end())
       return fmt::format("a number cannot hold all the digits of '{}'", longest->substr(0, 40));
     equal = find_equal(texts, is_whole_numeral);
-  } else if (are_versions(name, texts)) {
-    equal = find_equal_fractions(texts);
   }
-  return equal ? fmt::format("'{}' and '{}' would be one number", equal->at(0), equal->at(1)) : "";
+  const bool is_named = is_named_like_a_code(name);
+  if (!equal && is_named) equal = find_equal_numerals(texts);
+  if (!equal && look_like_versions(texts))
+    equal = find_equal(texts,
+                       [](std::string_view text) { return !is_whole_numeral(category_key(text)); });
+  if (equal) return fmt::format("'{}' and '{}' would be one number", equal->at(0), equal->at(1));
+  const auto padded = std::ranges::find_if(all, [](const auto& text) {
+    return text.ends_with('0') && !is_whole_numeral(category_key(text));
+  });
+  return is_named && padded != all.end()
+             ? fmt::format("a number would lose the last digit of '{}'", *padded)
+             : "";
 }
 
 void check_is_discrete(const std::string& name, Cells labels, const CellOptions& options) {
@@ -123,9 +137,12 @@ bool is_identifier(const Column& column) {
 
   // Whole numbers that never repeat may be a measurement, so it takes a name or a plain count.
   static const std::regex names(
-      R"((.*[^A-Za-z])?(id|Id|ID|index|Index|key)|.*[a-z](Id|ID)|(id|ID)[_ ].*|Unnamed: 0|__index_level_0__)");
+      R"((?!.*(aid|bid|grid|acid|lipid|[lq]uid|olid|alid|oid)$).*id|(.*[^a-z])?(index|key|no\.?|nr\.?|num|number|#)|id[_ ].*|Unnamed: 0|__index_level_0__)",
+      std::regex::icase);
+  static const std::regex in_camel_case(".*[a-z](Id|ID|Key|No|Num|Number)");
   if (!std::ranges::all_of(known, [](double value) { return value == std::floor(value); }) ||
-      !(counts_rows(known) || has_name_like(column.name, names))) {
+      !(counts_rows(known) || has_name_like(column.name, names) ||
+        has_name_like(column.name, in_camel_case))) {
     return false;
   }
   std::ranges::sort(known);

@@ -17,7 +17,10 @@ inline constexpr std::size_t kMostLevels = 12;
 bool is_too_long_for_a_number(std::string_view numeral);
 
 /// Returns two numerals such as `2.5` and `2.50`, if there are any.
-std::optional<std::array<std::string_view, 2>> find_equal_fractions(const Texts& texts);
+std::optional<std::array<std::string_view, 2>> find_equal_numerals(const Texts& texts);
+
+/// Returns whether a column's name says that it holds versions or codes.
+bool is_named_like_a_code(const std::string& name);
 
 /// Returns why a column of numerals holds codes, which numbers would merge, or else nothing.
 std::string reason_for_codes(const std::string& name, const Texts& texts);

@@ -27,10 +27,13 @@ std::string case_folded(std::string_view text) {
   utf8proc_uint8_t* folded = nullptr;
   const auto size = utf8proc_map(
       reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &folded,
-      static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_CASEFOLD));  // NOLINT(*EnumCast*)
+      static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_COMPAT |
+                                     UTF8PROC_CASEFOLD));  // NOLINT(*EnumCast*)
   const std::unique_ptr<utf8proc_uint8_t, void (*)(void*)> owner(folded, std::free);
   TORCH_CHECK_VALUE(size >= 0, "a category is not UTF-8 text");
-  std::string result(folded, folded + size);
+  std::string result(
+      trimmed({reinterpret_cast<const char*>(folded),
+               static_cast<std::size_t>(size)}));  // A no-break space is now a plain one.
   // Turkish İ folds to an i with a second dot, but its lower case is the plain i.
   for (std::size_t at = 0; (at = result.find("i\u0307", at)) != std::string::npos;)
     result.erase(at + 1, 2);

@@ -24,8 +24,8 @@ bool is_ascii(std::string_view text);
 /// Returns whether a text is digits alone, perhaps after a minus.
 bool is_whole_numeral(std::string_view text);
 
-/// Returns what all spellings of one category share: its text with the case folded and the accents
-/// composed, with `1` for `1.0`, and with `true` for `yes`.
+/// Returns what all spellings of one category share: its text with the case folded, in Unicode's
+/// normal form KC, with `1` for `1.0`, and with `true` for `yes`.
 std::string category_key(std::string_view text);
 
 /// Finds a field's category by any spelling that it accepts.

@@ -33,9 +33,11 @@ inline std::vector<std::string> spellings_of(const Field& field, double value) {
   std::vector texts{field.text_of(value)};
   if (field.exact) return texts;
   const auto key = category_key(texts.front());
-  if (is_whole_numeral(key)) return {key};
-  if (key == "true") return {"true", "yes"};
-  if (key == "false") return {"false", "no"};
+  if (is_whole_numeral(key) && is_ascii(texts.front())) texts = {key};
+  if (key == "true" || key == "false") {
+    if (is_ascii(texts.front())) texts.clear();
+    texts.insert(texts.end(), {key, key == "true" ? "yes" : "no"});
+  }
   for (const auto& spelling : field.spellings) {
     if (category_key(spelling) == key) texts.push_back(spelling);
   }

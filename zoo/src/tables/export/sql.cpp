@@ -88,13 +88,14 @@ void check_names(const Model& model, Dialect dialect) {
 
 /// Returns whether a database that types a column would lose this category's spelling.
 bool is_lost_by_typing(const Field& field, const std::string& category) {
+  const auto key = category_key(category);
   if (const auto number = read_plain(category)) {
-    const auto key = category_key(category);
     return key != number_text(*number) || key.size() > 15 ||
            (std::abs(*number) < 1e-4 && *number != 0);
   }
   const bool is_folded_word = !field.exact && category.size() > 1;
-  return (read_truth(category) && !is_folded_word) || DateCell(category).is_typical ||
+  return (read_truth(category) && !is_folded_word) || key == "on" || key == "off" ||
+         key.starts_with("0x") || key.starts_with("0b") || DateCell(category).is_typical ||
          read_time(category);
 }
 
@@ -123,10 +124,10 @@ std::vector<std::string> sql_notes(const Model& model) {
           field.name, *code));
     }
     if (auto note = note_on_letters(model, index, "a database")) notes.push_back(std::move(*note));
-    if (field.notation != Notation::Usual) {
+    if (field.notation > Notation::ThousandsCommas) {
       notes.push_back(fmt::format(
-          "Text in the column '{}' is read like {}, as in training. If the database types the "
-          "column, it must be told that too.",
+          "Import the column '{}' as text, which is read like {} as in training. A database that "
+          "guesses its type may read it otherwise.",
           field.name, kNotationExamples.at(static_cast<int>(field.notation))));
     }
   }

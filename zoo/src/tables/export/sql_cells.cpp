@@ -80,7 +80,7 @@ std::string number_cell(const Model& model, std::int64_t index, const std::strin
     is_plain += fmt::format(" AND NOT ({} AND {} LIKE '%.___')", *test, text);
   }
   std::string has_thousands_commas = "digits LIKE '%,%,___' OR digits LIKE '%,___.%'";
-  if (field.notation == Notation::Usual) {
+  if (field.notation <= Notation::ThousandsCommas) {
     has_thousands_commas +=
         "\n              OR (digits LIKE '_,___' OR digits LIKE '__,___' OR digits LIKE '___,___') "
         "AND digits NOT LIKE '0%' AND digits NOT LIKE '%e%'";

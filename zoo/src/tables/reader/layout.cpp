@@ -16,6 +16,7 @@ namespace {
 
 constexpr std::size_t kMostRows = 1000;
 constexpr std::size_t kMostTitles = 100;
+constexpr int kMostHeaderRows = 4;
 
 std::int64_t filled(const TextRow& row) {
   return std::ssize(row.cells) - std::ranges::count(row.cells, "");
@@ -54,6 +55,26 @@ bool is_numeral_or_date(const std::string& cell) {
   return numerals.read(cell) || !numerals.trouble_with(cell).empty() || DateCell(cell).is_typical;
 }
 
+/// Returns whether a row below some full ones may still be the header, as one below a line of group
+/// names is. It must not be data in which a value happens to be the name of a wanted column.
+bool may_be_a_second_header(const std::vector<TextRow>& rows, std::size_t index,
+                            const std::vector<std::string>& wanted) {
+  const auto& cells = rows[index].cells;
+  if (std::ranges::any_of(cells, is_numeral_or_date)) return false;
+  for (std::size_t other = 0; other < rows.size(); ++other) {
+    const auto& others = rows[other].cells;
+    for (std::size_t i = 0; other != index && i < std::min(cells.size(), others.size()); ++i) {
+      const auto is_misspelt = [&](const auto& name) {
+        return is_ascii(others[i] + name) && category_key(others[i]) == category_key(name);
+      };
+      if ((!cells[i].empty() && cells[i] == others[i]) ||
+          (other < index && std::ranges::any_of(wanted, is_misspelt)))
+        return false;
+    }
+  }
+  return true;
+}
+
 }  // namespace
 
 arrow::csv::ParseOptions parse_options(char delimiter) {
@@ -83,7 +104,9 @@ Layout find_layout(std::string_view head, const std::vector<std::string>& wanted
       return row.cells.size() == width && row.cells.back().empty();
     };
     const bool rows_trail = 2 * std::ranges::count_if(rows, trails) >= std::ssize(rows);
-    for (std::size_t i = 0; i < std::min(rows.size(), kMostTitles); ++i) {
+    int full_rows = 0;
+    for (std::size_t i = 0; i < std::min(rows.size(), kMostTitles) && full_rows < kMostHeaderRows;
+         ++i) {
       const auto& cells = rows[i].cells;
       std::unordered_set<std::string_view> named;
       for (const auto& cell : cells) {
@@ -92,8 +115,12 @@ Layout find_layout(std::string_view head, const std::vector<std::string>& wanted
       const bool is_wide = filled(rows[i]) > 1;
       const bool fits = cells.size() == width || (cells.size() + 1 == width && rows_trail) ||
                         (cells.size() == width + 1 && cells.back().empty());
-      const std::tuple merit{is_wide || width <= 2 ? named.size() : 0, is_wide,
-                             fits && 2 * filled(rows[i]) > std::ssize(cells),
+      const bool is_full = fits && 2 * filled(rows[i]) > std::ssize(cells);
+      const bool follows_data =
+          full_rows > 0 && (named.empty() || !may_be_a_second_header(rows, i, wanted));
+      full_rows += is_full && is_wide ? 1 : 0;
+      if (follows_data) continue;
+      const std::tuple merit{is_wide || width <= 2 ? named.size() : 0, is_wide, is_full,
                              delimiter == ',' && !is_wide};
       if (!best.rows.empty() && merit <= top) continue;
       top = merit;

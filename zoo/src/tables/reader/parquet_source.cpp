@@ -1,6 +1,7 @@
 #include <arrow/array/array_binary.h>
 #include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
+#include <arrow/util/key_value_metadata.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 #include <parquet/metadata.h>
@@ -31,8 +32,25 @@ class ParquetSource final : public Source {
     for (const auto& column : reader_->manifest().schema_fields) {
       names.emplace_back(trimmed(column.field->name()));
     }
-    cell_options.likely_mark = '.';
+
     likely_rows = static_cast<double>(reader_->parquet_reader()->metadata()->num_rows());
+  }
+
+  [[nodiscard]] CellOptions options_for(int column, bool exact) const override {
+    auto options = cell_options;
+    const auto& type = *field_of(column).type();
+    if (exact || arrow::is_numeric(type) || arrow::is_decimal(type)) options.decimal_mark = '.';
+    return options;
+  }
+
+  [[nodiscard]] std::string note_on(int column) const override {
+    const auto& field = field_of(column);
+    const auto extension =
+        field.HasMetadata() ? field.metadata()->Get("ARROW:extension:name").ValueOr("") : "";
+    if (field.type()->id() != arrow::Type::DURATION && extension != "pandas.period") return "";
+    return c10::str("The column '", names[column], "' has the type ",
+                    extension.empty() ? field.type()->ToString() : extension,
+                    ", and is read as a count of its units.");
   }
 
   void scan(std::span<const int> columns, bool /*skips_blank_rows*/, const Visit& visit) override {
@@ -51,7 +69,7 @@ class ParquetSource final : public Source {
       Rows rows{batch->num_rows()};
       std::vector<std::shared_ptr<arrow::Array>> texts;  // The cells point into these.
       for (const int column : columns) {
-        const auto& name = reader_->manifest().schema_fields[column].field->name();
+        const auto& name = field_of(column).name();
         const auto text = arrow::compute::Cast(*batch->GetColumnByName(name), arrow::utf8());
         TORCH_CHECK_VALUE(text.ok() && (*text)->ValidateFull().ok(), "the column '", name,
                           "' holds neither numbers nor UTF-8 text. Leave it out with --ignore.");
@@ -65,6 +83,10 @@ class ParquetSource final : public Source {
   }
 
  private:
+  [[nodiscard]] const arrow::Field& field_of(int column) const {
+    return *reader_->manifest().schema_fields[column].field;
+  }
+
   std::unique_ptr<parquet::arrow::FileReader> reader_;
 };
 

@@ -85,14 +85,14 @@ class WholeReader {
   Reading read() {
     choose_columns();
     auto stores = gather();
-    std::vector<std::optional<ColumnReading>> readings(stores.size());
+    std::vector<ColumnReading> readings(stores.size());
     std::vector<std::exception_ptr> errors(stores.size());  // So that the first column's is shown.
     boat::detail::parallel_for(std::ssize(stores), /*cost=*/100 * rows_,
                                [&](std::int64_t begin, std::int64_t end) {
                                  for (auto i = begin; i < end; ++i) {
                                    try {
                                      if (const auto store = std::exchange(stores[i], {}))
-                                       readings[i] = infer(name_of(i), store->cells());
+                                       readings[i] = infer(columns_[i], store->cells());
                                    } catch (...) {
                                      errors[i] = std::current_exception();
                                    }
@@ -167,32 +167,35 @@ class WholeReader {
     return stores;
   }
 
-  /// Returns nothing for an identifier.
-  [[nodiscard]] std::optional<ColumnReading> infer(const std::string& name, Cells cells) const {
+  [[nodiscard]] ColumnReading infer(int column, Cells cells) const {
+    const auto& name = source_->names[column];
+    const auto cell_options = source_->options_for(column, /*exact=*/false);
     std::optional<Type> type;
     if (options_->types.contains(name)) {
       type = options_->types.at(name);
     } else if (name == options_->target) {
-      check_is_discrete(name, cells, source_->cell_options);
+      check_is_discrete(name, cells, cell_options);
       type = Type::Category;
     }
-    auto reading =
-        infer_column(name, cells, source_->cell_options, type, options_->exact.contains(name));
+    auto reading = infer_column(name, cells, cell_options, type, options_->exact.contains(name));
     const bool is_alone = columns_.size() == (options_->target.empty() ? 1 : 2);
     const bool is_spared = !is_inferred(name) || (is_alone && reading.column.type == Type::Number);
-    if (!is_spared && is_identifier(reading.column)) return std::nullopt;
+    if (!is_spared && is_identifier(reading.column)) reading.column = {};
+    if (auto note = source_->note_on(column); !note.empty())
+      reading.notes.push_back(std::move(note));
     return reading;
   }
 
-  void keep(const std::string& name, std::optional<ColumnReading> reading) {
-    if (!reading) {
+  /// @param reading Without a column if that is an identifier.
+  void keep(const std::string& name, ColumnReading reading) {
+    std::ranges::move(reading.notes, std::back_inserter(reading_.notes));
+    if (reading.column.name.empty()) {
       reading_.notes.push_back(c10::str("The column '", name,
-                                        "' looks like an identifier, and is left out. ",
+                                        "' hardly repeats, like an identifier, and is left out. ",
                                         "Give it a --type to keep it."));
-      return;
+    } else {
+      reading_.table.columns.push_back(std::move(reading.column));
     }
-    std::ranges::move(reading->notes, std::back_inserter(reading_.notes));
-    reading_.table.columns.push_back(std::move(reading->column));
   }
 
   const ReadOptions* options_;
@@ -240,7 +243,8 @@ void for_each_batch(const fs::path& file, const BatchOptions& options,
     for (const auto& name : names) columns.push_back(find_only_column(*source, name));
     std::vector<ColumnReader> readers;
     readers.reserve(options.fields.size());
-    for (const auto& field : options.fields) readers.emplace_back(field, source->cell_options);
+    for (const auto& field : options.fields)
+      readers.emplace_back(field, source->options_for(columns[readers.size()], field.exact));
     std::int64_t first_row = 0;
     source->scan(columns, /*skips_blank_rows=*/false, [&](const Rows& rows) {
       const auto batch = batch_of(rows, std::exchange(first_row, first_row + rows.count), readers);

@@ -35,8 +35,17 @@ class Source {
   /// Returns whether the names look like a row of data, in which `target` would be a label.
   [[nodiscard]] virtual bool lacks_header(const std::string& /*target*/) const { return false; }
 
+  /// Returns what the file suggests of a column's decimal mark.
+  /// @param exact See Field::exact.
+  [[nodiscard]] virtual CellOptions options_for(int /*column*/, bool /*exact*/) const {
+    return cell_options;
+  }
+
+  /// Returns a sentence if a column's values are not what they seem, or else nothing.
+  [[nodiscard]] virtual std::string note_on(int /*column*/) const { return ""; }
+
   std::vector<std::string> names;
-  CellOptions cell_options;  ///< With what the file suggests of its decimal marks.
+  CellOptions cell_options;  ///< For a column of text.
   double likely_rows = 0;    ///< From the file's size, if that says anything.
 };
 

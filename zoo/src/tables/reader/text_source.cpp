@@ -104,6 +104,7 @@ class TextSource final : public Source {
     if (evidence.mark() == (layout_.delimiter == ';' ? ',' : '.'))
       cell_options.likely_mark = evidence.mark();
     cell_options.doubts_points = layout_.delimiter != ',' || evidence.comma;
+    cell_options.expects_points = !cell_options.doubts_points;
   }
 
   void check_text(std::string_view bytes, std::int64_t row) const {

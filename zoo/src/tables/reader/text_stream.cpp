@@ -14,6 +14,9 @@ TextStream::TextStream(const File& file, const std::string& encoding)
     stream_ = checked(arrow::io::CompressedInputStream::Make(gzip_.get(), stream_));
   }
   if (encoding.empty()) return;
+  const bool is_marked = checked(file->ReadAt(0, 3))->ToString() == "\xEF\xBB\xBF";
+  TORCH_CHECK_VALUE(!is_marked || encoding.ends_with('8'),
+                    "it starts with the byte-order mark of UTF-8, so leave out --encoding");
   auto* converter = iconv_open("UTF-8", encoding.c_str());
   TORCH_CHECK_VALUE(reinterpret_cast<std::intptr_t>(converter) != -1, "there is no encoding '",
                     encoding, "'. Usual ones are windows-1252, ISO-8859-1, UTF-16 and Shift_JIS.");

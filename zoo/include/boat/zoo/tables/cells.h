@@ -31,7 +31,8 @@ struct CellOptions {
   /// The decimal mark that the rest of the file suggests, for a column that does not show its own.
   std::optional<char> likely_mark = {};
   bool doubts_points = false;  ///< Whether `1.234` is unclear without a mark, as `1,234` always is.
-  Remedies remedies = {};      ///< For the messages.
+  bool expects_points = false;  ///< Whether the file's custom is decimal points, as between commas.
+  Remedies remedies = {};       ///< For the messages.
 };
 
 /// Returns the order of dates that is called `dmy`, `mdy` or `ymd`.

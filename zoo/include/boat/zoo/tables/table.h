@@ -35,6 +35,7 @@ inline bool is_ordered(Type type) { return type != Type::Category && type != Typ
 /// How a column writes the numbers or dates that could be read in more than one way.
 enum class Notation : std::uint8_t {
   Usual,                  ///< Decimal points, or dates that show their own order.
+  ThousandsCommas,        ///< `1,234.5`
   DecimalComma,           ///< `1234,5`
   DecimalCommaAndPoints,  ///< `1.234,5`
   DayFirst,               ///< `31/12/2024`
