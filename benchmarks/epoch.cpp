@@ -1,7 +1,8 @@
 #include <ATen/ATen.h>
 
 #include <boat/zoo/tasks/baseline_task.h>
-#include <boat/zoo/tasks/benchmark.h>
+#include <boat/zoo/tasks/classifier.h>
+#include <boat/zoo/tasks/dnf_task.h>
 #include "comparison.h"
 
 namespace boat::bench {
@@ -12,9 +13,15 @@ constexpr std::int64_t kImages = 12'800;  // A hundred steps, and so one revival
 /// An epoch of a benchmark's default recipe on random images. The baseline has a linear head.
 Work prepare_epoch(const std::string& name, const std::vector<std::int64_t>& image,
                    const Setup& setup) {
-  auto changes = zoo::Json{{"epochs", 1000}};
-  if (!setup.is_fused()) changes.update({{"head", "linear"}, {"binarize", false}});
-  auto settings = zoo::find_benchmark(name).settings(zoo::Recipe::Default, changes);
+  const bool is_photo = name == "cifar10";
+  auto settings =
+      (is_photo ? zoo::small_photo_recipe : zoo::handwriting_recipe)(zoo::Recipe::Default);
+  settings.task.mirror = is_photo;
+  settings.training.epochs = 1000;
+  if (!setup.is_fused()) {
+    settings.architecture.head = zoo::Head::Linear;
+    settings.architecture.binarize = false;
+  }
   settings.training.optimizer.require_bits = setup.is_fused();
   const zoo::Examples examples{at::randint(256, {kImages, image[0], image[1], image[2]}, at::kByte),
                                at::randint(10, {kImages}, at::kLong)};

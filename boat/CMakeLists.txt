@@ -1,47 +1,19 @@
-boat_add_library(boat boat
-  src/autocast.cpp
-  src/op.cpp
-  src/parallel.cpp
-  src/reference.cpp
-  src/io/files.cpp
-  src/io/packed.cpp
-  src/io/packed_file.cpp
-  src/io/safetensors.cpp
-  src/io/state_dict.cpp
-  src/layers/binary_parameter.cpp
-  src/layers/claims.cpp
-  src/layers/layer.cpp
-  src/layers/layers.cpp
-  src/layers/noise.cpp
-  src/layers/sign.cpp
-  src/optim/bop.cpp
-  src/optim/bop_rule.cpp
-  src/optim/diagnosis.cpp
-  src/optim/flip_ratio.cpp
-  src/optim/flip_rule.cpp
-  src/optim/fused_optimizer.cpp
-  src/optim/gauge.cpp
-  src/optim/group_options.cpp
-  src/optim/inertia_rule.cpp
-  src/optim/optimizer.cpp
-  src/optim/replays.cpp
-  src/optim/schedule.cpp
-  src/optim/slot.cpp
-  src/optim/step.cpp
-  src/optim/step_batch.cpp
-  src/optim/step_log.cpp
-  src/packed/chain.cpp
-  src/packed/fusion.cpp
-  src/packed/memory_order.cpp
-  src/packed/pack.cpp
-  src/packed/packed_layer.cpp
-  src/packed/packed_weights.cpp
-  src/packed/tables.cpp)
-boat_add_kernels(boat cuda.cu highway.cpp)
+boat_add_library(boat boat src
+  autocast.cpp names.cpp op.cpp parallel.cpp reference.cpp
+  io/files.cpp io/packed.cpp io/packed_file.cpp io/safetensors.cpp io/state_dict.cpp
+  layers/binary_parameter.cpp layers/claims.cpp layers/layer.cpp layers/layers.cpp layers/noise.cpp
+  layers/sign.cpp
+  optim/bop.cpp optim/bop_rule.cpp optim/diagnosis.cpp optim/flip_ratio.cpp optim/flip_rule.cpp
+  optim/fused_optimizer.cpp optim/gradient_scale.cpp optim/group_options.cpp optim/inertia_rule.cpp
+  optim/optimizer.cpp optim/replays.cpp optim/schedule.cpp optim/slot.cpp optim/step.cpp
+  optim/step_batch.cpp optim/step_log.cpp
+  packed/chain.cpp packed/fusion.cpp packed/memory_order.cpp packed/pack.cpp packed/packed_layer.cpp
+  packed/packed_weights.cpp packed/tables.cpp)
+boat_add_kernels(boat src cuda.cu highway.cpp)
 target_link_libraries(boat PRIVATE nlohmann_json::nlohmann_json)
 
 # LibTorch's layers and ONNX Runtime's operators share these kernels.
-boat_add_kernel_objects(boat_packed_kernels
+boat_add_kernel_objects(boat_packed_kernels src
   packed/activations.cpp packed/multiply.cpp packed/onnx_attributes.cpp packed/product.cpp
   packed/regions.cpp packed/stage.cpp packed/weight_layout.cpp)
 set_target_properties(boat_packed_kernels PROPERTIES BOAT_VECTOR_POPCOUNT ON) # Highway's AVX3_DL.
@@ -63,8 +35,7 @@ if(BOAT_ONNX_HEADERS)
 endif()
 
 # Only this file starts threads. LibTorch brings the OpenMP runtime, and there must be just one.
-set_source_files_properties(src/parallel.cpp PROPERTIES
-  COMPILE_OPTIONS ${OpenMP_CXX_FLAGS} SKIP_PRECOMPILE_HEADERS ON)
+set_source_files_properties(src/parallel.cpp PROPERTIES COMPILE_OPTIONS ${OpenMP_CXX_FLAGS})
 target_link_libraries(boat PRIVATE ${OpenMP_CXX_LIBRARIES})
 
 if(BOAT_CUDA)

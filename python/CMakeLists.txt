@@ -1,9 +1,8 @@
 Python_add_library(boat_python MODULE WITH_SOABI
-  src/cnf.cpp src/model.cpp src/module.cpp src/ops.cpp src/optimizer.cpp src/packed.cpp
-  src/rules.cpp)
+  src/cnf.cpp src/model.cpp src/module.cpp src/optimizer.cpp src/packed.cpp src/rules.cpp)
 boat_configure(boat_python)
 set_target_properties(boat_python PROPERTIES OUTPUT_NAME _native CXX_VISIBILITY_PRESET hidden)
-target_precompile_headers(boat_python PRIVATE ${BOAT_TORCH_HEADERS} <torch/csrc/utils/pybind.h>)
+target_compile_options(boat_python PRIVATE $<$<CONFIG:Release>:-O1>) # It only passes calls on.
 # pybind11 must be PyTorch's own, whose headers come with it.
 find_library(BOAT_TORCH_PYTHON torch_python HINTS ${BOAT_PYTORCH_FOLDER}/lib REQUIRED)
 target_link_libraries(boat_python PRIVATE boat::modules ${BOAT_TORCH_PYTHON})
@@ -14,17 +13,11 @@ if(TARGET boat_onnx)
   list(APPEND libraries boat_onnx)
 endif()
 
-find_package(fmt QUIET)
-if(fmt_FOUND)
-  if(NOT BOAT_ZOO)
-    add_subdirectory(../zoo/src/tables tables)
-  endif()
+if(TARGET boat_zoo_tables)
   target_sources(boat_python PRIVATE src/tables.cpp)
-  set_source_files_properties(src/module.cpp PROPERTIES COMPILE_DEFINITIONS BOAT_WITH_TABLES)
+  target_compile_definitions(boat_python PRIVATE BOAT_WITH_TABLES)
   target_link_libraries(boat_python PRIVATE boat::zoo_tables)
   list(APPEND libraries boat_zoo_tables)
-else()
-  message(STATUS "BOAT: fmt was not found, so boat.sklearn is left out")
 endif()
 
 # The wheel holds all but PyTorch's libraries, which `import torch` has loaded, and no path of the
@@ -49,6 +42,8 @@ foreach(dependency hwy::hwy utf8proc::utf8proc)
     install(FILES ${location} DESTINATION boat COMPONENT python RENAME ${soname})
   endif()
 endforeach()
+
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/notices DESTINATION boat COMPONENT python)
 
 file(CONFIGURE OUTPUT build.json
   CONTENT [[{"boat": "@PROJECT_VERSION@", "torch": "@BOAT_PYTORCH_VERSION@"}]] @ONLY)

@@ -13,7 +13,9 @@ add_library(boat_test_support STATIC
   support/backends.cpp support/graph.cpp support/main.cpp support/process.cpp support/waits.cpp)
 boat_configure(boat_test_support)
 target_compile_options(boat_test_support PUBLIC -O1) # Halves the time to compile.
-target_precompile_headers(boat_test_support PRIVATE ${BOAT_TORCH_HEADERS} <gmock/gmock.h>)
+target_precompile_headers(boat_test_support PRIVATE
+  <ATen/ATen.h> <torch/csrc/autograd/custom_function.h> <torch/library.h> <torch/nn/cloneable.h>
+  <torch/nn/pimpl.h> <torch/optim/optimizer.h> <gmock/gmock.h>)
 target_include_directories(boat_test_support PUBLIC . ${PROJECT_SOURCE_DIR})
 target_compile_definitions(boat_test_support PUBLIC BOAT_FIXTURES="${CMAKE_CURRENT_SOURCE_DIR}/fixtures")
 target_link_libraries(boat_test_support
@@ -28,7 +30,10 @@ function(boat_add_tests library)
   list(TRANSFORM ARGN PREPEND ${library}/ OUTPUT_VARIABLE sources)
   add_executable(${library}_tests ${sources})
   boat_configure(${library}_tests)
-  boat_reuse_headers(${library}_tests boat_test_support)
+  set_target_properties(${library}_tests PROPERTIES UNITY_BUILD_BATCH_SIZE 8)
+  if(NOT CMAKE_DISABLE_PRECOMPILE_HEADERS)
+    target_precompile_headers(${library}_tests REUSE_FROM boat_test_support)
+  endif()
   target_link_libraries(${library}_tests PRIVATE boat_test_support)
   add_test(NAME ${library} COMMAND ${library}_tests)
 endfunction()

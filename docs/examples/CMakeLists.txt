@@ -2,6 +2,7 @@
 function(boat_add_example example library)
   add_executable(${example} ${example}.cpp)
   boat_configure_with_torch(${example})
+  boat_optimize_lightly(${example})
   target_link_libraries(${example} PRIVATE ${library})
 endfunction()
 
@@ -32,6 +33,10 @@ if(BOAT_ZOO)
   boat_add_example(reuse_zoo_model boat::zoo)
   add_test(NAME example_reuse_zoo_model
     COMMAND sh -c [[rm -rf xor2d && "$0" xor2d]] $<TARGET_FILE:reuse_zoo_model>)
+
+  boat_add_example(own_benchmark boat::zoo)
+  add_test(NAME example_own_benchmark
+    COMMAND sh -c [[rm -rf disc && "$0" disc]] $<TARGET_FILE:own_benchmark>)
 
   boat_add_example(table_rules boat::zoo_tables)
   add_test(NAME example_table_rules COMMAND table_rules)

@@ -21,11 +21,6 @@ function reference(target, parts) {
 
 in_code { print; next }
 
-/^# / && FILENAME ~ /README/ {
-  print $0 "\n\n<a href=\"topics.html\">The API reference</a> is arranged by topic."
-  next
-}
-
 /^# / { print $0 " {#" page_of(FILENAME) "}"; next }
 
 /^##+ / {

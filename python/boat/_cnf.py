@@ -1,7 +1,5 @@
 """The constraint loss."""
 
-import itertools
-import weakref
 from enum import IntEnum
 from typing import Any, NamedTuple
 
@@ -9,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from boat import _native
+from boat._ops import ops
 
 
 class CnfForm(IntEnum):
@@ -25,40 +24,6 @@ class Violation(NamedTuple):
     clause: int
     description: str
     contradiction: bool  # The evidence alone breaks it, so no output can mend it.
-
-
-# An op takes only tensors and numbers, so it gets its formula by number.
-_formulas: weakref.WeakValueDictionary[int, _native.CnfLoss] = weakref.WeakValueDictionary()
-_numbers = itertools.count()
-
-
-@torch.library.custom_op("boat::cnf_loss", mutates_args=())
-def _cnf_loss(
-    probabilities: Tensor, facts: Tensor | None, guards: Tensor | None, formula: int
-) -> tuple[Tensor, Tensor]:
-    """Returns each sample's loss, [batch], and its gradient, [batch, atoms]."""
-    loss, gradient = _formulas[formula].with_gradient(probabilities, facts, guards)
-    return loss, gradient.contiguous()
-
-
-@_cnf_loss.register_fake
-def _shapes(probabilities: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
-    shape = probabilities.shape
-    return probabilities.new_empty(shape[0], dtype=torch.float32), probabilities.new_empty(
-        shape, dtype=torch.float32
-    )
-
-
-def _keep_gradient(ctx: Any, inputs: Any, output: tuple[Tensor, Tensor]) -> None:
-    ctx.save_for_backward(output[1])
-    ctx.mark_non_differentiable(output[1])
-
-
-def _backward(ctx: Any, of_loss: Tensor, _: Tensor) -> tuple[Tensor, None, None, None]:
-    return of_loss.unsqueeze(1) * ctx.saved_tensors[0], None, None, None
-
-
-_cnf_loss.register_autograd(_backward, setup_context=_keep_gradient)
 
 
 def _widened(tensor: Tensor) -> Tensor:
@@ -95,8 +60,7 @@ class CnfLoss(nn.Module):
 
     def _prepare(self, cnf: _native.Cnf, bound: float | None) -> None:
         self._native = _native.CnfLoss(cnf, self._choices, bound, self._form)
-        self._formula = next(_numbers)
-        _formulas[self._formula] = self._native
+        self._formula = self._native.formula_number
 
     def _by_atom(self, name: str, tensor: Tensor) -> Tensor:
         if tensor.dim() < 2 or tensor.shape[1:].numel() != self._atoms:
@@ -128,7 +92,7 @@ class CnfLoss(nn.Module):
     ) -> Tensor:
         """Returns each sample's loss, [batch], without the bound."""
         flat = self._by_atom("probabilities", probabilities)
-        losses: Tensor = _cnf_loss(flat, facts, guards, self._formula)[0]
+        losses: Tensor = ops.cnf_loss(flat, facts, guards, self._formula)[0]
         return losses.to(torch.promote_types(flat.dtype, torch.float32))
 
     def count_violations(

@@ -1,47 +1,10 @@
 """The loss that trains a DNF."""
 
-from typing import Any
-
 import torch
 from torch import Tensor
 
-from boat import _native
 from boat._dnf import Dnf, DnfWeights
-
-_FAINTEST = 1e-4  # It bounds the gradient of the logarithm.
-
-
-@torch.library.custom_op("boat::dnf_errors", mutates_args=())
-def _errors(
-    outputs: Tensor,
-    targets: Tensor,
-    lengths: Tensor,
-    selection: Tensor,
-    progress: Tensor,
-    terms: list[float],
-) -> tuple[Tensor, Tensor, Tensor, Tensor]:
-    """Returns the loss less its ranking, and its gradients for outputs, lengths and selection."""
-    loss, *slopes = _native.dnf_errors(outputs, targets, lengths, selection, float(progress), terms)
-    return loss, slopes[0], slopes[1], slopes[2]
-
-
-@_errors.register_fake
-def _shapes(outputs: Tensor, targets: Tensor, lengths: Tensor, *_: Any) -> tuple[Tensor, ...]:
-    shapes = [(), outputs.shape, lengths.shape, lengths.shape]
-    return tuple(outputs.new_empty(shape, dtype=torch.float32) for shape in shapes)
-
-
-def _keep_slopes(ctx: Any, inputs: Any, output: tuple[Tensor, ...]) -> None:
-    ctx.save_for_backward(*output[1:])
-    ctx.mark_non_differentiable(*output[1:])
-
-
-def _backward(ctx: Any, of_loss: Tensor, *_: Tensor) -> tuple[Tensor | None, ...]:
-    outputs, lengths, selection = (slopes * of_loss for slopes in ctx.saved_tensors)
-    return outputs, None, lengths, selection, None, None
-
-
-_errors.register_autograd(_backward, setup_context=_keep_slopes)
+from boat._ops import ops
 
 
 def dnf_loss(
@@ -73,12 +36,9 @@ def dnf_loss(
     # As a tensor, it can change without torch.compile starting again.
     share = torch.ones((), dtype=torch.float64, device="cpu") * progress
     terms = [regularization, regularize_until, sharpness, sharpen_by, ranking]
-    errors: Tensor = _errors(
-        outputs, wanted, weights.literals.sum(0), weights.selection, share, terms
-    )[0]
-    loss = errors.to(outputs.dtype)
-    if ranking == 0 or dnf.classes == 1:
-        return loss
-    scores = outputs if soft_concepts is None else dnf(soft_concepts, weights)
-    shares = (scores + _FAINTEST).log().log_softmax(1)
-    return loss - (shares * wanted).sum() * (ranking / outputs.shape[0])
+    lengths = weights.literals.sum(0)
+    loss: Tensor = ops.dnf_errors(outputs, wanted, lengths, weights.selection, share, terms)[0]
+    if ranking != 0 and dnf.classes > 1:
+        scores = outputs if soft_concepts is None else dnf(soft_concepts, weights)
+        loss = ops.add_ranking_loss(loss, scores, wanted, ranking)
+    return loss

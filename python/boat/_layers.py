@@ -248,7 +248,7 @@ def sliding_of(conv: Any) -> tuple[int, ...]:
 
 
 class BinaryConv1d(_BinaryConv):
-    """As `BinaryConv2d`, for [batch, channels, length]."""
+    """A binary convolution for [batch, channels, length]; `BinaryConv2d` explains the arguments."""
 
     _dimensions = 1
 
@@ -263,6 +263,6 @@ class BinaryConv2d(_BinaryConv):
 
 
 class BinaryConv3d(_BinaryConv):
-    """As `BinaryConv2d`, for [batch, channels, depth, height, width]."""
+    """A binary convolution for [batch, channels, depth, height, width]; `BinaryConv2d` explains the arguments."""
 
     _dimensions = 3

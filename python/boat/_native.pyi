@@ -27,19 +27,28 @@ class Explanation:
     failed: list[Literal]
 
 class RuleSet:
+    """A classifier made of rules over named Boolean atoms, parsed from the text of a rule file."""
+
     atoms: list[str]
     classes: list[str]
     rules: list[Rule]
     conditions: int
     def __init__(self, text: str) -> None: ...
     @staticmethod
-    def load(file: _Path) -> RuleSet: ...
-    def save(self, file: _Path) -> None: ...
-    def fires(self, inputs: Tensor) -> Tensor: ...
-    def predict(self, inputs: Tensor) -> Tensor: ...
-    def explain(self, row: Tensor) -> Explanation: ...
-    def simplify(self) -> RuleSet: ...
-    def equivalent(self, other: RuleSet) -> bool: ...
+    def load(file: _Path) -> RuleSet:
+        """Reads a rule file."""
+    def save(self, file: _Path) -> None:
+        """Writes a rule file."""
+    def fires(self, inputs: Tensor) -> Tensor:
+        """Returns which classes fire for inputs of [rows, atoms], as [rows, classes]."""
+    def predict(self, inputs: Tensor) -> Tensor:
+        """Returns each row's index into `classes`."""
+    def explain(self, row: Tensor) -> Explanation:
+        """Returns the rule that fired, or the nearest one and its failed conditions."""
+    def simplify(self) -> RuleSet:
+        """Returns the set without needless rules and conditions; no prediction changes."""
+    def equivalent(self, other: RuleSet) -> bool:
+        """Returns whether two sets fire alike on every input."""
     def refine(
         self,
         inputs: Tensor,
@@ -48,35 +57,51 @@ class RuleSet:
         max_conditions: int | None = None,
         cost: float = 1,
         seed: int = 1,
-    ) -> RuleSet: ...
+    ) -> RuleSet:
+        """Returns rules improved by a search on the data. A higher `cost` gives shorter ones."""
 
 class CnfLiteral:
+    """A variable of a `Cnf`, or its negation, which `~` gives."""
+
     index: int
     negated: bool
     def __invert__(self) -> CnfLiteral: ...
 
 class Cnf:
+    """A formula in conjunctive normal form: an AND of clauses, each an OR of literals."""
+
     atoms: int
     guards: int
     clauses: int
     @staticmethod
-    def read_dimacs(file: _Path) -> Cnf: ...
-    def write_dimacs(self, file: _Path) -> None: ...
-    def add_atom(self, name: str = "") -> CnfLiteral: ...
-    def add_atoms(self, name: str, count: int) -> list[CnfLiteral]: ...
-    def add_guard(self, name: str) -> CnfLiteral: ...
-    def add_conjunction(self, factors: _Literals) -> CnfLiteral: ...
-    def add_clause(self, literals: _Literals, name: str = "") -> None: ...
+    def read_dimacs(file: _Path) -> Cnf:
+        """Reads a DIMACS file."""
+    def write_dimacs(self, file: _Path) -> None:
+        """Writes a DIMACS file, with the names in comments."""
+    def add_atom(self, name: str = "") -> CnfLiteral:
+        """Adds a variable that is the next column of the network's output."""
+    def add_atoms(self, name: str, count: int) -> list[CnfLiteral]:
+        """Adds the atoms `name(0)` to `name(count - 1)`."""
+    def add_guard(self, name: str) -> CnfLiteral:
+        """Adds a variable that is true only for the samples that name it, such as a label."""
+    def add_conjunction(self, factors: _Literals) -> CnfLiteral:
+        """Adds the AND of some atoms or negated atoms."""
+    def add_clause(self, literals: _Literals, name: str = "") -> None:
+        """Requires at least one of `literals`."""
     def add_implication(
         self, conditions: _Literals, consequences: _Literals, name: str = ""
-    ) -> None: ...
+    ) -> None:
+        """Requires at least one of `consequences` whenever all of `conditions` hold."""
     def add_at_most_one(
         self, literals: _Literals, name: str = "", conditions: _Literals = ()
-    ) -> None: ...
+    ) -> None:
+        """Forbids each pair of `literals` whenever all of `conditions` hold."""
     def add_exactly_one(
         self, literals: _Literals, name: str = "", conditions: _Literals = ()
-    ) -> None: ...
-    def describe(self, clause: int) -> str: ...
+    ) -> None:
+        """Requires exactly one of `literals` whenever all of `conditions` hold."""
+    def describe(self, clause: int) -> str:
+        """Returns a clause's name and first literals."""
     def __getitem__(self, name: str) -> CnfLiteral: ...
 
 class TableRules:
@@ -92,8 +117,10 @@ class TableRules:
     def to_c(self, name: str = "rules") -> str: ...
     def to_json(self) -> str: ...
 
-def diagnose_rules(rules: RuleSet, concepts: Tensor, labels: Tensor) -> list[str]: ...
-def diagnose_concepts(names: Sequence[str], concepts: Tensor) -> list[str]: ...
+def diagnose_rules(rules: RuleSet, concepts: Tensor, labels: Tensor) -> list[str]:
+    """Says in words which rules are always true, and which classes have only dead rules."""
+def diagnose_concepts(names: Sequence[str], concepts: Tensor) -> list[str]:
+    """Says in words which concepts are constant."""
 
 # The rest is for the package itself.
 
@@ -230,9 +257,8 @@ class CnfLoss:
     cnf: Cnf
     bound: float
     def __init__(self, cnf: Cnf, choices: int, bound: float | None, form: int, /) -> None: ...
-    def with_gradient(
-        self, probabilities: Tensor, /, *evidence: Tensor | None
-    ) -> tuple[Tensor, Tensor]: ...
+    @property
+    def formula_number(self) -> int: ...
     def count_violations(self, probabilities: Tensor, /, *evidence: Tensor | None) -> Tensor: ...
     def violations(
         self, probabilities: Tensor, /, *evidence: Tensor | None
@@ -276,15 +302,6 @@ class Table:
     ) -> TableRules: ...
     def decide(self, rules: TableRules, /) -> NDArray[np.int64]: ...
 
-def dnf_errors(
-    outputs: Tensor,
-    targets: Tensor,
-    lengths: Tensor,
-    selection: Tensor,
-    progress: float,
-    terms: Sequence[float],
-    /,
-) -> list[Tensor]: ...
 def linear_schedule(steps: int, last: float, /) -> _Schedule: ...
 def cosine_schedule(steps: int, last: float, /) -> _Schedule: ...
 def exponential_schedule(steps: int, last: float, /) -> _Schedule: ...

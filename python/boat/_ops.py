@@ -51,6 +51,20 @@ def _silence_backward(
     return _floats(firing, *firing.shape), _floats(firing, *selection.shape)
 
 
+@register_fake("boat::dnf_errors")
+def _dnf_errors(
+    outputs: Tensor, targets: Tensor, lengths: Tensor, *_: Any
+) -> tuple[Tensor, Tensor]:
+    return outputs.new_empty(()), _floats(outputs, outputs.numel() + 2 * lengths.numel())
+
+
+@register_fake("boat::cnf_loss")
+def _cnf_loss(probabilities: Tensor, *_: Any) -> tuple[Tensor, Tensor]:
+    return _floats(probabilities, probabilities.shape[0]), _floats(
+        probabilities, *probabilities.shape
+    )
+
+
 def _counts(values: Tensor, *_: Any) -> Tensor:
     return values.new_empty(3, dtype=torch.int64)
 

@@ -16,10 +16,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from boat import _native
 
 if not hasattr(_native, "TableRules"):
-    raise ImportError(
-        "boat was built without its table learner. Install the C++ libraries fmt and "
-        "nlohmann_json, and build it again."
-    )
+    raise ImportError("boat was built without its table learner, with BOAT_TABLES=OFF.")
 
 from boat._columns import add_to_learn, add_to_score, text_of
 from boat._native import TableRules

@@ -140,7 +140,7 @@ void bind_cnf(py::module_& module) {
           }))
       .def_property_readonly("cnf", [](const CnfLossImpl& self) { return self.cnf(); })
       .def_property_readonly("bound", [](const CnfLossImpl& self) { return self.options().bound; })
-      .def("with_gradient", with_evidence(&CnfLossImpl::with_gradient))
+      .def_property_readonly("formula_number", &CnfLossImpl::formula_number)
       .def("count_violations", with_evidence(&CnfLossImpl::count_violations))
       .def("violations", [](const CnfLossImpl& self, const at::Tensor& probabilities,
                             const OptionalTensor& facts, const OptionalTensor& guards) {

@@ -4,7 +4,7 @@
 #include <pybind11/operators.h>
 
 #include <boat/detail/files.h>
-#include <boat/modules/detail/dnf_errors.h>
+
 #include <boat/modules/diagnosis.h>
 #include <boat/modules/refine.h>
 #include <boat/modules/revival.h>
@@ -111,12 +111,6 @@ void bind_rules(py::module_& module) {
         return diagnose_concepts(names, BitMatrix(concepts));
       },
       "names"_a, "concepts"_a, "Says which concepts have one value on every row.");
-  module.def("dnf_errors",
-             [](const at::Tensor& outputs, const at::Tensor& targets, const at::Tensor& lengths,
-                const at::Tensor& selection, double progress, const std::array<double, 5>& terms) {
-               return detail::dnf_errors(outputs, targets, lengths, selection, progress,
-                                         {terms[0], terms[1], terms[2], terms[3], terms[4]});
-             });
   py::class_<DnfImpl, std::shared_ptr<DnfImpl>>(module, "Dnf")
       .def(py::init([](std::int64_t concepts, std::int64_t classes, std::int64_t rules,
                        std::optional<double> literal_probability, double selection_probability,

@@ -45,6 +45,7 @@ def arguments_of(op, constraint):
             real(),
             [0.5] * 5,
         ),
+        "add_ranking_loss": (real(grad=True), real(4, 3, grad=True), real(4, 3), 0.5),
         "cnf_loss": (real(4, 6, grad=True), None, None, constraint._formula),
     }[op]
 

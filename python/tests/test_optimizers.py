@@ -110,18 +110,31 @@ def test_training_resumes_exactly_from_a_file_a_copy_and_a_pickle(dtype, options
 
 
 def test_a_state_that_does_not_fit_changes_nothing():
+    def trained(layer, steps, **options):
+        optimizer = boat.Optimizer(layer, **options)
+        for _ in range(steps):
+            optimizer.zero_grad()
+            layer(torch.randn(5, layer.in_features)).square().sum().backward()
+            optimizer.step()
+        return optimizer
+
     layer = boat.BinaryLinear(3, 2)
-    optimizer = boat.Optimizer(layer, lr=0.5)
-    newer = optimizer.state_dict()
+    optimizer = trained(layer, 2, lr=0.5)
+    before = copy.deepcopy(optimizer.state_dict())
+    newer = trained(boat.BinaryLinear(3, 2), 3).state_dict()
     newer["param_groups"][0]["boat"]["format_version"] = 99
     for state, cause in [
-        (boat.Optimizer(boat.BinaryLinear(4, 2)).state_dict(), "shape"),
+        (trained(boat.BinaryLinear(4, 2), 3).state_dict(), "shape"),
         (boat.Optimizer(Mixed()).state_dict(), "other parameter groups"),
         (torch.optim.Adam(layer.parameters()).state_dict(), "not the state"),
         (newer, "99"),
     ]:
         with pytest.raises(ValueError, match=cause):
             optimizer.load_state_dict(state)
+        after = optimizer.state_dict()
+        torch.testing.assert_close(after["state"], before["state"], rtol=0, atol=0)
+    assert before["state"]
+    assert optimizer.statistics().steps == 2
     assert optimizer.param_groups[0]["lr"] == 0.5
 
 

@@ -264,10 +264,10 @@ def test_a_transformer_block_really_runs_the_packed_kernels():
 def test_a_gradient_for_the_input_is_right():
     model, input = nn.Sequential(boat.BinaryConv1d(4, 6, 3), nn.Tanh()), torch.randn(2, 4, 9)
     input.requires_grad_()
-    slopes = [torch.autograd.grad(it(input).sum(), input) for it in (boat.pack(model), model)]
-    torch.testing.assert_close(*slopes)
+    gradients = [torch.autograd.grad(it(input).sum(), input) for it in (boat.pack(model), model)]
+    torch.testing.assert_close(*gradients)
     packed = boat.pack(model)
-    torch.testing.assert_close(torch.func.grad(lambda x: packed(x).sum())(input), slopes[0][0])
+    torch.testing.assert_close(torch.func.grad(lambda x: packed(x).sum())(input), gradients[0][0])
     packed.requires_grad_()(input.detach()).sum().backward()
     assert packed[0].gain.grad.any()
 

@@ -80,12 +80,15 @@ def test_a_zoo_models_weights_and_rules_open():
     "save, load", [(boat.save_archive, boat.load_archive), (boat.save_packed, boat.load_packed)]
 )
 def test_a_file_that_does_not_fit_changes_nothing(save, load):
-    save(boat.BinaryLinear(3, 2), "model")
-    other = boat.BinaryLinear(4, 2)
-    before = other.kernel.bits()
+    saved, other = boat.BinaryLinear(3, 2), boat.BinaryLinear(4, 2)
+    with torch.no_grad():  # These would fit, and differ from the other layer's.
+        saved.gain.fill_(7)
+        saved.bias.fill_(7)
+    save(saved, "model")
+    before = {name: value.clone() for name, value in other.state_dict().items()}
     with pytest.raises(ValueError, match="shape"):
         load(other, "model")
     Path("model").write_bytes(Path("model").read_bytes()[:100])
     with pytest.raises(ValueError, match="damaged"):
         load(other, "model")
-    assert other.kernel.bits().equal(before)
+    torch.testing.assert_close(other.state_dict(), before, rtol=0, atol=0)

@@ -131,6 +131,9 @@ TEST_P(Control, TheFirstStepFlipsLittleAtTheDefaultRateOrAfterAnOverflow) {
   Bop optimizer({bits}, {.bias_correction = true, .flip_ratio = 1e-3});
   bits.mutable_grad() = at::cat({row({INFINITY}), normal({19'999})});
   EXPECT_ERROR("non-finite", (optimizer.step(), optimizer.synchronize()));
+  // About 20 of the 20,000 bits should flip.
+  EXPECT_THAT((bits != 1).sum().item<std::int64_t>(),
+              testing::AllOf(testing::Gt(2), testing::Lt(60)));
   EXPECT_LT(optimizer.statistics().flip_ratio, 3e-3);
 }
 

@@ -12,6 +12,9 @@ else()
   target_link_libraries(with_modules PRIVATE boat::modules)
   add_executable(with_zoo with_zoo.cpp)
   target_link_libraries(with_zoo PRIVATE boat::zoo)
+  # Registers an encoder and a benchmark of its own.
+  add_executable(own_benchmark own_benchmark.cpp)
+  target_link_libraries(own_benchmark PRIVATE boat::zoo)
 endif()
 
 add_executable(with_boat with_boat.cpp)

@@ -80,7 +80,22 @@ RC_GTEST_PROP(RuleProperties, ADamagedFileParsesOrGetsAnErrorThatNamesIt, ()) {
                  *rc::gen::arbitrary<char>());
   }
   const auto error = error_of([&] { modules::parse_rules(text, "file"); });
-  RC_ASSERT(error == "no error" || error.starts_with("file"));
+  if (error == "no error") {  // Some edits leave a valid file, which then means what it prints as.
+    const auto rules = modules::parse_rules(text);
+    RC_ASSERT(modules::parse_rules(to_text(rules)) == rules);
+  } else {
+    RC_ASSERT(error.starts_with("file"));
+  }
+}
+
+RC_GTEST_PROP(RuleProperties, ALineThatIsNoRuleIsRefusedByItsNumber, ()) {
+  const auto text = to_text(any_layer(3, 2)->extract_rules({"a", "b", "c"}, {"p", "q"}));
+  const auto line =
+      *rc::gen::element<std::string>("if a then", "if z then p", "if a then z", "a and b then p",
+                                     "if a and then p", "if a b then p", "if \"a then p");
+  const auto error = error_of([&] { modules::parse_rules(text + line + '\n', "file"); });
+  RC_ASSERT(error.starts_with("file"));
+  RC_ASSERT(error.find(std::to_string(std::ranges::count(text, '\n') + 1)) != std::string::npos);
 }
 
 }  // namespace

@@ -25,13 +25,19 @@ class Command : public testing::Test {
 
   [[nodiscard]] Outcome zoo(const Words& arguments) const { return start(arguments).wait(); }
 
-  /// Sends a signal to a long run once it has a checkpoint.
+  /// Sends a signal to a run once it has saved a checkpoint in the middle of training.
   [[nodiscard]] Outcome interrupt(const std::string& out, int signal) const {
+    using namespace std::chrono_literals;
     auto process = start({"train", "synthetic", "--epochs", "200", "--out", out});
     const auto checkpoint = folder / (out + "/checkpoint.safetensors");
-    for (int tries = 0; tries < 30'000 && !fs::exists(checkpoint); ++tries) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    }
+    for (int tries = 0; tries < 30'000 && !fs::exists(checkpoint); ++tries)
+      std::this_thread::sleep_for(2ms);
+    const auto at_step_0 = fs::last_write_time(checkpoint);
+    process.send(SIGSTOP);  // Until the next checkpoint is due, so that few steps are taken.
+    std::this_thread::sleep_for(5s);
+    process.send(SIGCONT);
+    for (int tries = 0; tries < 30'000 && fs::last_write_time(checkpoint) == at_step_0; ++tries)
+      std::this_thread::sleep_for(2ms);
     process.send(signal);
     return process.wait();
   }
@@ -58,7 +64,7 @@ TEST_F(Command, TrainsUsesAndScoresAConstraintModel) {
   zoo::write_file(folder / "a.csv", zoo::board_text(puzzles.givens));
   EXPECT_EQ(zoo({"predict", "model", "a.csv"}).output,
             zoo::board_text(puzzles.solutions) + " solved\n");
-  EXPECT_THAT(zoo({"train", "mnist-sum"}).errors, HasSubstr("images, mnist-add, add2x2"));
+  EXPECT_THAT(zoo({"train", "mnist-sum"}).errors, HasSubstr("mnist, mnist-add, shortest-path"));
 }
 
 TEST_F(Command, PrintsLearnedRulesBesideTheTrueOnesAndKeepsEarlierRuns) {
@@ -96,7 +102,9 @@ TEST_F(Command, GoesOnExactlyAfterCtrlCOrAKill) {
   EXPECT_THAT(stopped.errors, HasSubstr("--resume"));
   EXPECT_EQ(interrupt("killed", SIGKILL).status, -SIGKILL);
   for (const std::string out : {"stopped", "killed"}) {
-    EXPECT_EQ(zoo({"train", "synthetic", "--out", out, "--resume"}).status, 0);
+    const auto resumed = zoo({"train", "synthetic", "--out", out, "--resume"});
+    EXPECT_EQ(resumed.status, 0);
+    EXPECT_THAT(resumed.errors, testing::ContainsRegex("at step [1-9][0-9]* of"));
     EXPECT_TRUE(zoo::read_file(folder / (out + "/weights.safetensors")) ==
                 zoo::read_file(folder / "whole/weights.safetensors"));
   }

@@ -1,8 +1,9 @@
 #include <boat/modules/cnf_loss.h>
 #include <boat/zoo/constraints/formulas.h>
-#include <boat/zoo/constraints/run.h>
 #include <boat/zoo/data/sudoku.h>
 #include <boat/zoo/models/sudoku_networks.h>
+#include <boat/zoo/tasks/evaluation.h>
+#include <boat/zoo/tasks/run.h>
 #include <boat/zoo/train/safetensors.h>
 #include "idx_files.h"
 #include "sample_files.h"
@@ -105,12 +106,18 @@ TEST(Sudoku, FilesReadAsPeopleHaveThemOrGiveTheLine) {
 }
 
 TEST(StoredModels, OfVersion2StillScoreWhatTheyDid) {
-  const auto solver = zoo::load_constraint_model(BOAT_FIXTURES "/version2/sudoku");
+  const auto solver = zoo::load_model(BOAT_FIXTURES "/version2/sudoku");
   EXPECT_NEAR(zoo::evaluate(solver, {}).at("cell_accuracy"), solver.metrics.at("cell_accuracy"),
               0.01);
   const auto model = zoo::load_model(BOAT_FIXTURES "/version2/xor2d");
   const auto centres = at::tensor({0.F, 5.F, 5.F, 0.F, 10.F, 5.F, 5.F, 10.F}).view({4, 2});
   EXPECT_THAT(model.predict(centres), testing::ElementsAre(1, 0, 1, 0));
+}
+
+TEST(StoredModels, OfVersion3StillScoreWhatTheyDid) {
+  const auto solver = zoo::load_model(BOAT_FIXTURES "/version4/sudoku");
+  EXPECT_NEAR(zoo::evaluate(solver, {}).at("cell_accuracy"), solver.metrics.at("cell_accuracy"),
+              0.01);
 }
 
 /// Trains on stand-ins for each benchmark's files.
@@ -148,9 +155,9 @@ class ConstraintRecipes : public testing::Test {
   /// Also checks that the saved model scores what the run reported.
   static Json train(const zoo::Request& request) {
     fs::remove_all(request.out);
-    auto metrics = zoo::run_constraints(request).model.value().metrics;
+    auto metrics = zoo::run(request).model.value().metrics;
     metrics.erase("seconds");
-    EXPECT_EQ(zoo::evaluate(zoo::load_constraint_model(request.out), request.data), metrics);
+    EXPECT_EQ(zoo::evaluate(zoo::load_model(request.out), request.data), metrics);
     EXPECT_THAT(zoo::read_file(request.out / "report.html"), testing::HasSubstr("Clauses that"));
     return metrics;
   }
@@ -200,7 +207,7 @@ TEST_F(ConstraintRecipes, NoStepWaits) {
         zoo::Request{.benchmark = "shortest-path", .data = folder / "grids.txt"}}) {
     request.out = folder / "model";
     fs::remove_all(request.out);
-    expect_no_waits(zoo::run_constraints, request);
+    expect_no_waits(request);
   }
 }
 
@@ -291,7 +298,10 @@ TEST_F(ConstraintRecipes, TheDataDoesNotDependOnTheNetwork) {
     const auto checkpoint = zoo::read_safetensors(request.out / zoo::kCheckpointFile);
     return Json::parse(checkpoint.metadata.at("boat_checkpoint")).at("fingerprint");
   };
-  EXPECT_EQ(fingerprint(2), fingerprint(3));
+  const auto first = fingerprint(2);
+  EXPECT_EQ(fingerprint(3), first);
+  request.seed = 2;  // Draws other examples.
+  EXPECT_NE(fingerprint(2), first);
 }
 
 TEST_F(ConstraintRecipes, ResumeExactly) {
@@ -305,32 +315,33 @@ TEST_F(ConstraintRecipes, ResumeExactly) {
                                          {"epochs", 1}}};
   for (auto request : {sudoku, on_images("member", {{"examples", 80}, {"shift", 1}})}) {
     request.out = folder / (request.benchmark + "-whole");
-    const auto whole = zoo::run_constraints(request).model.value();
+    const auto whole = zoo::run(request).model.value();
     request.out = folder / request.benchmark;
     const auto stop = [](zoo::Trainer& trainer, const at::Tensor&) {
       return trainer.steps_done() < 5;
     };
-    EXPECT_FALSE(zoo::run_constraints(request, {.after_step = stop}).model);
+    EXPECT_FALSE(zoo::run(request, {.after_step = stop}).model);
     const auto resumed =
-        zoo::run_constraints({.benchmark = request.benchmark, .out = request.out, .resume = true});
-    EXPECT_TRUE(same(state_dict(*resumed.model.value().network), state_dict(*whole.network)));
-    EXPECT_ERROR("holds a constraint model", zoo::load_model(request.out));
+        zoo::run({.benchmark = request.benchmark, .out = request.out, .resume = true});
+    EXPECT_TRUE(same(state_dict(resumed.model.value().module()), state_dict(whole.module())));
+    EXPECT_TRUE(
+        same(state_dict(zoo::load_model(request.out).module()), state_dict(whole.module())));
   }
 }
 
 TEST_F(ConstraintRecipes, RefuseBadRequestsAndLeaveNoFolder) {
   const auto run = [&](const char* name, const Json& changes) {
-    return zoo::run_constraints(on_images(name, changes));
+    return zoo::run(on_images(name, changes));
   };
   EXPECT_ERROR("digits must be from 1 to 3, got 4", run("mnist-add", {{"digits", 4}}));
   EXPECT_ERROR("no setting 'digits'", run("member", {{"digits", 2}}));
   EXPECT_ERROR("network must be convnet or lenet", run("member", {{"network", "mlp"}}));
   EXPECT_ERROR("form must be per-sample or published", run("member", {{"form", "dense"}}));
-  EXPECT_ERROR("apply2x2 needs --data", zoo::run_constraints({.benchmark = "apply2x2"}));
-  EXPECT_ERROR("sudoku has none", zoo::run_constraints({.benchmark = "sudoku", .method = "ste"}));
+  EXPECT_ERROR("apply2x2 needs --data", zoo::run({.benchmark = "apply2x2"}));
+  EXPECT_ERROR("sudoku has none", zoo::run({.benchmark = "sudoku", .method = "ste"}));
   auto request = on_images("add2x2", Json::object());
   write_idx_folder(request.data);
-  EXPECT_ERROR("must have the labels 0 to 9, but has 1, 2, 5", zoo::run_constraints(request));
+  EXPECT_ERROR("must have the labels 0 to 9, but has 1, 2, 5", zoo::run(request));
   EXPECT_FALSE(fs::exists(request.out));
 }
 

@@ -84,8 +84,8 @@ TEST(ModelFolder, NamesTheFileThatIsWrong) {
     return zoo::load_model(folder.path());
   };
   EXPECT_ERROR("model.json: No such file", zoo::load_model(folder / "absent"));
-  EXPECT_ERROR("model.json: it has format version 3",
-               load_with("model.json", R"({"format_version": 3})"));
+  EXPECT_ERROR("model.json: it has format version 4",
+               load_with("model.json", R"({"format_version": 4})"));
   EXPECT_ERROR("model.json: [json.exception.parse_error", load_with("model.json", "{"));
   EXPECT_ERROR(
       "weights.safetensors: boat::load_state_dict",

@@ -2,7 +2,6 @@
 
 #include <boat/modules/dimacs.h>
 #include <boat/zoo/constraints/formulas.h>
-#include <boat/zoo/constraints/run.h>
 #include <boat/zoo/data/archive.h>
 #include <boat/zoo/data/cifar.h>
 #include <boat/zoo/data/idx.h>
@@ -94,7 +93,7 @@ TEST_F(RealData, ConstraintFilesReadAsPublished) {
   const auto train = [&](const char* name, const std::filesystem::path& data, zoo::Json settings) {
     const ScratchFolder folder;
     settings["epochs"] = 1;
-    return zoo::run_constraints(
+    return zoo::run(
                {.benchmark = name, .settings = settings, .data = data, .out = folder / "model"})
         .model.value()
         .metrics;

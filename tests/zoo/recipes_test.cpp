@@ -94,7 +94,7 @@ TEST_P(EachBenchmark, NoStepWaits) {
     auto request = request_for(GetParam(), Json::object());
     request.recipe = recipe;
     request.out = folder / recipe;
-    expect_no_waits(zoo::run, request);
+    expect_no_waits(request);
   }
 }
 

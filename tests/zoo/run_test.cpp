@@ -1,6 +1,7 @@
 #include <boat/zoo/tasks/run.h>
 
 #include <boat/zoo/data/idx.h>
+#include <boat/zoo/tasks/benchmark.h>
 #include <boat/zoo/train/safetensors.h>
 #include "idx_files.h"
 #include "support/assertions.h"
@@ -141,12 +142,29 @@ TEST_F(Training, AModelOfVersion1StillPredicts) {
 
 TEST_F(Training, ACheckpointOfVersion1StillResumes) {
   fs::copy(BOAT_FIXTURES "/version1/xor2d", folder / "model");
-  // It was saved after 100 epochs.
-  const auto result = zoo::run({.benchmark = "xor2d",
-                                .settings = {{"epochs", 101}},
-                                .out = folder / "model",
-                                .resume = true});
+  // It was saved after 100 epochs. One more is far too few to learn afresh.
+  const zoo::Request request{
+      .benchmark = "xor2d", .settings = {{"epochs", 101}}, .out = folder / "model", .resume = true};
+  std::int64_t steps_taken = 0;
+  std::int64_t steps_per_epoch = 0;
+  const auto result =
+      zoo::run(request, {.after_step = [&](zoo::Trainer& trainer, const at::Tensor&) {
+                 ++steps_taken;
+                 steps_per_epoch = trainer.steps_per_epoch();
+                 return true;
+               }});
+  EXPECT_EQ(steps_taken, steps_per_epoch);
   EXPECT_GE(result.model.value().metrics.at("test_accuracy"), 0.99);
+}
+
+TEST_F(Training, AModelWithAnUnregisteredEncoderIsRefusedByName) {
+  EXPECT_ERROR("there is no registered encoder 'tanh'",
+               zoo::load_model(BOAT_FIXTURES "/version4/disc"));
+}
+
+TEST(Registries, RefuseANameThatIsTaken) {
+  EXPECT_ERROR("'mnist'", zoo::register_benchmark(zoo::find_benchmark("mnist")));
+  EXPECT_ERROR("'lenet'", zoo::register_encoder(zoo::find_encoder("lenet")));
 }
 
 TEST_F(Training, ABadRequestLeavesNoFolder) {

@@ -64,14 +64,14 @@ class BinaryParameterImpl : public torch::nn::Cloneable<BinaryParameterImpl> {
   /// @throws c10::ValueError Unless `values` have this shape, and are Boolean or the coding's.
   void set_bits(const at::Tensor& values);
 
-  /// The same, but only where the Boolean `mask` is true. Elsewhere latents keep their values.
+  /// Overwrites the bits where the Boolean `mask` is true. Elsewhere latents keep their values.
   void set_bits(const at::Tensor& values, const at::Tensor& mask);
 
   /// Returns how the bits are trained; see set_method().
   [[nodiscard]] Method method() const { return method_; }
-  /// Returns the two values that they are read as.
+  /// Returns the two values that the bits are read as.
   [[nodiscard]] Coding coding() const { return coding_; }
-  /// Returns whether they have temperatures.
+  /// Returns whether the bits have noise temperatures.
   [[nodiscard]] bool is_noisy() const { return temperature.defined(); }
 
   /// Checks that two tensors could serve as #weight and, if it is noisy, #temperature.
@@ -87,7 +87,7 @@ class BinaryParameterImpl : public torch::nn::Cloneable<BinaryParameterImpl> {
 
   /// Temperatures stay in float32, since Adam's steps would vanish in a shorter type.
   void to(at::Device device, at::ScalarType dtype, bool non_blocking = false) override;
-  /// The same on the present device.
+  /// Casts the weights to `dtype`; temperatures stay in float32.
   void to(at::ScalarType dtype, bool non_blocking = false) override;
   using Module::to;
 
@@ -108,7 +108,7 @@ TORCH_MODULE(BinaryParameter);
 
 /// Returns what BinaryParameterImpl::forward() would for these tensors.
 /// @param temperature Undefined for no noise.
-/// @param stream Processes that share a seed get noise of their own from a number of their own.
+/// @param stream Selects an independent noise stream. Pass the process rank.
 at::Tensor read_bits(const at::Tensor& weight, const at::Tensor& temperature, Method method,
                      Coding coding, bool is_training, std::int64_t stream = 0);
 

@@ -20,7 +20,7 @@ class Bop final : public FusedOptimizer {
  public:
   /// Makes the optimizer, with one group.
   /// @param bits Floating-point leaf tensors, each listed once.
-  /// @param options That group's.
+  /// @param options Options of the first parameter group.
   /// @param coding The two values that those tensors hold.
   /// @throws c10::ValueError For a bad option, a weight that is neither of them, or no tensor.
   explicit Bop(const std::vector<at::Tensor>& bits, const BopOptions& options = {},

@@ -27,13 +27,14 @@ struct Slot;
 
 /// How training is going.
 struct Statistics {
-  std::int64_t steps = 0;        ///< Calls of FusedOptimizer::step().
-  std::int64_t bits = 0;         ///< Binary weights in the optimizer's care.
-  std::int64_t flips = 0;        ///< In the last step, or the mean of a CUDA graph's latest.
+  std::int64_t steps = 0;  ///< Calls of FusedOptimizer::step().
+  std::int64_t bits = 0;   ///< The binary weights that the optimizer trains.
+  /// The last step's flips; under a CUDA graph, the mean of its latest replays.
+  std::int64_t flips = 0;
   double flip_ratio = 0;         ///< #flips / #bits.
-  std::int64_t total_flips = 0;  ///< In all steps.
+  std::int64_t total_flips = 0;  ///< The flips of all steps together.
   std::int64_t non_finite = 0;   ///< Gradients that the last step skipped.
-  double mean_temperature = 0;   ///< Of the bits that have one; otherwise zero.
+  double mean_temperature = 0;   ///< The mean noise temperature, or zero without noise.
   /// The threshold that Bop last used for each tensor, by name. Other rules have none.
   std::map<std::string, double> thresholds = {};
 };
@@ -64,24 +65,26 @@ class FusedOptimizer : public torch::optim::Optimizer {
 
   /// Resets a parameter's state where the Boolean `mask`, of its shape, is true. Call it
   /// after setting those weights anew, or the old gradients would undo the change.
-  /// @throws c10::ValueError For a wrong mask, or a parameter that is not in its care.
+  /// @throws c10::ValueError For a wrong mask, or a parameter that the optimizer does not train.
   void forget(const at::Tensor& parameter, const at::Tensor& mask);
 
   /// Holds a tensor's bits as they are where the Boolean `mask`, of its shape, is true, and frees
   /// the rest. Their state is reset, and they are still read with any noise. To freeze a whole
   /// tensor, turn off its `requires_grad`.
-  /// @throws c10::ValueError For a wrong mask, or a tensor that is not bits in its care.
+  /// @throws c10::ValueError For a wrong mask, or a tensor that is not one of the optimizer's
+  /// tensors of bits.
   ///
   /// @snippet parity_chain.cpp freeze
   void freeze(const at::Tensor& bits, const at::Tensor& mask);
 
   /// Returns a Boolean tensor that is true where freeze() holds a tensor's bits.
-  /// @throws c10::ValueError For a tensor that is not in its care.
+  /// @throws c10::ValueError For a tensor that the optimizer does not train.
   [[nodiscard]] at::Tensor frozen(const at::Tensor& bits) const;
 
   /// Says which parameters are only this process's part of a larger one. Call it before the first
   /// step. Flips and faults are then counted over all parts; Statistics::mean_temperature is not.
-  /// @throws c10::ValueError For a tensor that is not in its care, or a part outside its whole.
+  /// @throws c10::ValueError For a tensor that the optimizer does not train, or a part outside its
+  /// whole.
   void set_sharding(const Sharding& sharding);
 
   /// Replaces the schedules. They follow the count of steps, which a checkpoint restores; it does

@@ -39,12 +39,13 @@ struct BinaryConvOptions {
   torch::ExpandingArray<D> stride = 1;    ///< The distance between outputs.
   torch::ExpandingArray<D> padding = 0;   ///< What is added on each side.
   torch::ExpandingArray<D> dilation = 1;  ///< The distance between a kernel's points.
-  std::int64_t groups = 1;                ///< Blocks of channels that are convolved apart.
+  std::int64_t groups = 1;                ///< Blocks of channels that are convolved separately.
   /// What the padding holds. With 1 or -1, inputs that are signs stay binary.
   double padding_value = 0;
-  bool affine = true;                            ///< See BinaryLinearOptions::affine.
-  Coding coding = Coding::PlusMinus;             ///< The weights' two values.
-  std::optional<double> temperature = kNoNoise;  ///< See BinaryLinearOptions::temperature.
+  bool affine = true;                 ///< Whether to learn a gain and a bias for each output.
+  Coding coding = Coding::PlusMinus;  ///< The weights' two values.
+  /// The noise's first scale; by default there is none.
+  std::optional<double> temperature = kNoNoise;
   std::optional<bool> bias = {};  ///< Whether to add a learned bias; by default, if #affine.
   PaddingMode padding_mode = PaddingMode::Constant;  ///< Where the padding's values come from.
   /// Pad so that the output has the input's size, in place of #padding. It needs a stride of 1.
@@ -71,7 +72,7 @@ class BinaryLayer {
   }
 
   detail::Window window_;    ///< How the kernel slides; empty for a linear layer.
-  std::int64_t groups_ = 1;  ///< Blocks of channels that are convolved apart.
+  std::int64_t groups_ = 1;  ///< Blocks of channels that are convolved separately.
 
  private:
   friend detail::Packer;

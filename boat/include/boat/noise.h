@@ -26,7 +26,7 @@ at::Tensor noise_key(at::Device device);
 /// @param bits Floating-point, of any shape.
 /// @param temperature Of the same shape.
 /// @param key From noise_key(), on the same device.
-/// @param coding That of the bits.
+/// @param coding The two values that the bits hold.
 /// @throws c10::ValueError For a wrong shape, type or device.
 at::Tensor noise(const at::Tensor& bits, const at::Tensor& temperature, const at::Tensor& key,
                  Coding coding = Coding::ZeroOne);

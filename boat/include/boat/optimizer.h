@@ -19,7 +19,7 @@ namespace boat {
 struct ParameterGroup {
   /// Such as a submodule's `parameters()`. Bits and their temperatures always go together.
   std::vector<at::Tensor> parameters;
-  OptimizerOptions options;  ///< All of them: none is taken from the optimizer's.
+  OptimizerOptions options;  ///< All the group's options; none is inherited.
 };
 
 /// Trains a whole model: a flip rule for its bits, Adam and a clip for their temperatures, and Adam
@@ -47,8 +47,8 @@ class Optimizer final : public FusedOptimizer {
   explicit Optimizer(torch::nn::Module& model, const OptimizerOptions& options = {},
                      const ContinuousFactory& continuous = nullptr);
 
-  /// The same with further groups, numbered from 1. Group 0 has `options` and all other parameters.
-  /// The factory is called for each group.
+  /// Makes an optimizer with further parameter groups, numbered from 1. Group 0 has `options` and
+  /// all other parameters. The factory is called for each group.
   /// @throws c10::ValueError Also for an empty group, or a tensor in two or not in the model.
   Optimizer(torch::nn::Module& model, const OptimizerOptions& options,
             const std::vector<ParameterGroup>& groups,
@@ -74,7 +74,7 @@ class Optimizer final : public FusedOptimizer {
     std::weak_ptr<torch::nn::Module> module;
     Method method;
     double inertia;
-    std::string name;  ///< Of the weight.
+    std::string name;  ///< The weight's name in the model.
     at::Tensor weight;
     at::Tensor temperature;
   };

@@ -10,7 +10,7 @@ enum class PaddingMode : std::uint8_t {
   Constant,   ///< One value, which is zero by default.
   Reflect,    ///< The mirror image, without the edge itself.
   Replicate,  ///< The value at the edge.
-  Circular,   ///< The other end of the input.
+  Circular,   ///< The values at the opposite edge, as if the input wrapped around.
 };
 
 }  // namespace boat

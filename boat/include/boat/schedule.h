@@ -24,10 +24,10 @@ struct Schedules {
 /// @throws c10::ValueError If `steps` is below 1 or `last` below 0.
 Schedule linear_schedule(std::int64_t steps, double last = 0);
 
-/// The same along half a cosine.
+/// Goes from 1 to `last` along half a cosine over `steps`, and stays there.
 Schedule cosine_schedule(std::int64_t steps, double last = 0);
 
-/// The same by one ratio in each step, so `last` must be above 0.
+/// Goes from 1 to `last`, which must be above 0, by one ratio in each of `steps`, and stays there.
 Schedule exponential_schedule(std::int64_t steps, double last);
 
 /// Starts at 1, and is multiplied by `factor` after every `steps`.

@@ -11,7 +11,7 @@ namespace boat {
 
 /// What a sign's gradient is taken to be.
 enum class Estimator : std::uint8_t {
-  Identity,   ///< 1.
+  Identity,   ///< The gradient is 1 everywhere.
   Saturated,  ///< 1 where the input is in [-1, 1], and 0 elsewhere.
 };
 

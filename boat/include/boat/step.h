@@ -23,15 +23,15 @@ namespace boat {
 /// Where \f$f < 0\f$ the bit flips, and \f$f\f$ becomes \f$4 z^2\f$, within [16, 255]. The dither
 /// is a function of #step and the weight's index alone.
 struct InertiaStep {
-  at::Tensor bits = {};      ///< Flipped in place.
-  at::Tensor gradient = {};  ///< The loss's, for the bits.
+  at::Tensor bits = {};      ///< The binary weights, flipped in place.
+  at::Tensor gradient = {};  ///< The gradient of the loss with respect to the bits.
   at::Tensor firmness = {};  ///< Bytes, in the shape of the bits, at first 13. Updated in place.
   at::Tensor power = {};     ///< A float32 for each block, at first 0. Updated in place.
-  std::int64_t step = 1;     ///< Counted from 1.
-  double pace = 1;           ///< See FlipStep::pace.
-  double inertia = 1;        ///< See FlipStep::inertia.
+  std::int64_t step = 1;     ///< The number of this step, from 1.
+  double pace = 1;           ///< The learning rate as a share of its peak.
+  double inertia = 1;        ///< Multiplies the evidence that a flip needs.
   std::int64_t age = 0;      ///< The steps so far that no schedule has slowed.
-  Coding coding = Coding::ZeroOne;  ///< That of the bits.
+  Coding coding = Coding::ZeroOne;  ///< The two values that the bits hold.
 };
 
 /// Returns how many weights of a tensor share one InertiaStep::power: a slice along the first
@@ -40,26 +40,26 @@ std::int64_t block_size(at::IntArrayRef shape);
 
 /// One step of Bop. The tensors have one shape.
 struct BopStep {
-  at::Tensor bits = {};             ///< Flipped in place.
-  at::Tensor gradient = {};         ///< The loss's, for the bits.
+  at::Tensor bits = {};             ///< The binary weights, flipped in place.
+  at::Tensor gradient = {};         ///< The gradient of the loss with respect to the bits.
   at::Tensor momentum = {};         ///< The gradient's moving average, updated in place.
-  double rate = 0;                  ///< See BopOptions::rate.
-  double threshold = 0;             ///< See BopOptions::threshold.
-  Coding coding = Coding::ZeroOne;  ///< That of the bits.
+  double rate = 0;                  ///< The weight of a new gradient in the average.
+  double threshold = 0;             ///< How far the average must oppose a bit to flip it.
+  Coding coding = Coding::ZeroOne;  ///< The two values that the bits hold.
 };
 
 /// One step of Adam, then a clip. The tensors have one shape.
 struct AdamStep {
-  at::Tensor values = {};    ///< Updated in place, as are the two averages.
-  at::Tensor gradient = {};  ///< The loss's, for the values.
+  at::Tensor values = {};    ///< The parameter; it and both averages change in place.
+  at::Tensor gradient = {};  ///< The gradient of the loss with respect to the values.
   at::Tensor mean = {};      ///< The gradient's moving average.
-  at::Tensor square = {};    ///< That of its square.
-  std::int64_t step = 1;     ///< Counted from 1.
-  double learning_rate = 0;  ///< At least 0.
+  at::Tensor square = {};    ///< The squared gradient's moving average.
+  std::int64_t step = 1;     ///< The number of this step, from 1.
+  double learning_rate = 0;  ///< The step size, at least 0.
   AdamOptions options = {};  ///< Adam's constants.
   double weight_decay = 0;   ///< Decoupled, as in AdamW.
   double lowest = -std::numeric_limits<double>::infinity();  ///< The clip's lower end.
-  double highest = std::numeric_limits<double>::infinity();  ///< Its upper end.
+  double highest = std::numeric_limits<double>::infinity();  ///< The clip's upper end.
   bool count_flips = false;                                  ///< Count changes of sign as flips.
 };
 
@@ -72,11 +72,13 @@ struct AdamStep {
 /// @throws c10::ValueError For a wrong shape, type or device, or an option out of range.
 at::Tensor fused_step(const BopStep& bop);
 
-/// Takes a step of the default rule, and returns the three counts that Bop's does. Bits and
-/// gradients of one 16-bit type need no copy either. The op is `boat::inertia_step`.
+/// Takes a step of the default rule, and counts the flips, non-finite gradients and non-binary
+/// weights. Bits and gradients of one 16-bit type need no copy either. The op is
+/// `boat::inertia_step`.
 at::Tensor fused_step(const InertiaStep& inertia);
 
-/// Takes a step of Adam, and returns the three counts that Bop's does. The op is `boat::adam_step`.
+/// Takes a step of Adam, and counts the flips, non-finite gradients and non-binary weights. The op
+/// is `boat::adam_step`.
 at::Tensor fused_step(const AdamStep& adam);
 
 /// Steps bits and their temperatures in one pass. The op is `boat::boat_step`.

@@ -1,6 +1,7 @@
 #include <boat/detail/files.h>
 
 #include <c10/util/Exception.h>
+#include <fcntl.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -90,5 +91,18 @@ void write_file(const fs::path& file, std::string_view bytes) {
   pending.write(bytes);
   pending.commit();
 }
+
+FolderLock::FolderLock(const fs::path& folder, IfBusy if_busy)
+    : descriptor_(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)) {
+  TORCH_CHECK_VALUE(descriptor_ >= 0, folder.string(), ": ", last_error());
+  // Any other failure is a file system without locks, which is no reason not to train.
+  if (flock(descriptor_, if_busy == IfBusy::Wait ? LOCK_EX : LOCK_EX | LOCK_NB) != 0 &&
+      errno == EWOULDBLOCK) {
+    close(descriptor_);
+    C10_THROW_ERROR(ValueError, folder.string() + " is in use by a run that is still going");
+  }
+}
+
+FolderLock::~FolderLock() { close(descriptor_); }
 
 }  // namespace boat::detail

@@ -14,8 +14,8 @@ struct BopUpdate {
   const double* threshold_on_device = nullptr;  ///< If not null, it replaces #threshold.
   float rate = 0;  ///< 1 - gamma, stored directly because gamma is nearly 1.
   float threshold = 0;
-  float mass = 1;  ///< The bias correction that #threshold includes.
-  float low = 0;   ///< Bits are this or 1.
+  float bias_correction = 1;  ///< The bias correction that #threshold includes.
+  float low = 0;              ///< Bits are this or 1.
 
   struct Element {
     float bit, gradient, momentum;

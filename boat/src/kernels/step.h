@@ -11,11 +11,11 @@
 
 namespace boat::kernels {
 
-/// An average's mass is what it makes of a gradient of ones: 1 - (1 - rate)^t after t steps.
-/// Returns the factor by which further steps raise it.
-BOAT_HOST_DEVICE inline float growth(float mass, float rate, std::int64_t steps) {
-  if (mass == 0) return 1;
-  return 1 - (1 / mass - 1) * expm1f(static_cast<float>(steps) * log1pf(-rate));
+/// An average's bias correction is what it makes of a gradient of ones: 1 - (1 - rate)^t after t
+/// steps. Returns the factor by which further steps raise it.
+BOAT_HOST_DEVICE inline float growth(float bias_correction, float rate, std::int64_t steps) {
+  if (bias_correction == 0) return 1;
+  return 1 - (1 / bias_correction - 1) * expm1f(static_cast<float>(steps) * log1pf(-rate));
 }
 
 /// A CUDA graph replays a launch with the arguments that it captured. This count on the device
@@ -71,7 +71,7 @@ struct Step {
     if (inertia.power != nullptr) step.inertia.prepare(steps, first);
     if (steps > 0) {
       const float square_mass = 1 / (adam.square_scale * adam.square_scale);
-      step.bop.threshold *= growth(bop.mass, bop.rate, steps);
+      step.bop.threshold *= growth(bop.bias_correction, bop.rate, steps);
       step.adam.step_size /= growth(adam.mean_mass, adam.mean_rate, steps);
       step.adam.square_scale /= sqrtf(growth(square_mass, adam.square_rate, steps));
     }

@@ -1,9 +1,11 @@
 #include <boat/binary_parameter.h>
 
 #include <ATen/ATen.h>
+#include <torch/library.h>
 
 #include <unordered_set>
 
+#include <boat/detail/straight_through.h>
 #include <boat/noise.h>
 #include "checks.h"
 #include "layers/boundary.h"
@@ -19,10 +21,16 @@ constexpr double kRoundingSlack = 1.0 / 64;
 
 /// Returns the coding's two values, with a gradient that passes straight through to `weight`.
 at::Tensor harden(const at::Tensor& weight, Method method, Coding coding) {
-  auto hard = weight.clone();
-  auto values = hard.detach();
-  at::threshold_(values, detail::boundary(method, coding), low_value(coding)).sign_();
-  return hard;
+  return detail::straight_through(weight, Estimator::Identity, [&](at::Tensor& values) {
+    at::threshold_(values, detail::boundary(method, coding), low_value(coding)).sign_();
+  });
+}
+
+at::Tensor read_bits_op(const at::Tensor& weight, const std::optional<at::Tensor>& temperature,
+                        std::int64_t method, std::int64_t coding, bool training,
+                        std::int64_t stream) {
+  return read_bits(weight, temperature.value_or(at::Tensor()), static_cast<Method>(method),
+                   static_cast<Coding>(coding), training, stream);
 }
 
 /// Returns bits as a Boolean tensor.
@@ -181,6 +189,13 @@ at::Tensor read_bits(const at::Tensor& weight, const at::Tensor& temperature, Me
   const auto key = noise_key(weight.device());
   return noise(hard, temperature, stream == 0 ? key : key.bitwise_xor(stream), coding)
       .contiguous(weight.suggest_memory_format());
+}
+
+TORCH_LIBRARY_FRAGMENT(boat, library) {
+  library.def(
+      "read_bits(Tensor weight, Tensor? temperature, int method, int coding, bool training, int "
+      "stream) -> Tensor",
+      read_bits_op);
 }
 
 void set_method(torch::nn::Module& model, Method method) {

@@ -22,17 +22,18 @@ double number_in(const at::Tensor& scalar) { return *scalar.const_data_ptr<doubl
 StateDict BopRule::make_state(const at::Tensor& bits) const {
   // The average is in float32: in bfloat16, a step of a thousandth changes nothing.
   return {{"momentum", at::zeros_like(bits, at::kFloat)},
-          {"mass", on_host(0)},  // The average of a gradient of ones: 1 - gamma^t, at any rates.
+          {"mass", on_host(0)},  // The bias correction, 1 - gamma^t, under its stored name.
           {"top_rate", on_host(0)},
           {"measured", at::scalar_tensor(0, at::kLong)},
           {"power", on_host(0)}};
 }
 
 double BopRule::count_steps(StateDict& state, std::int64_t count, const BopOptions& scheduled) {
-  double mass = number_in(state.at("mass"));
-  mass -= (1 - mass) * std::expm1(static_cast<double>(count) * std::log1p(-scheduled.rate));
-  state["mass"] = on_host(mass);
-  const double correction = scheduled.bias_correction ? mass : 1;
+  double bias_correction = number_in(state.at("mass"));
+  bias_correction -=
+      (1 - bias_correction) * std::expm1(static_cast<double>(count) * std::log1p(-scheduled.rate));
+  state["mass"] = on_host(bias_correction);
+  const double correction = scheduled.bias_correction ? bias_correction : 1;
   scheduled_ = scheduled;
   threshold_ = scheduled.threshold * correction;
   threshold_on_device_.reset();
@@ -43,23 +44,23 @@ void BopRule::measure_threshold(FlipStep& step) {
   const auto& launch = step.launch();
   const auto& options = launch.options.bop;
   auto& state = step.state;
-  if (!gauge_) {
-    gauge_.emplace(Gauge::Reading{*state.at("measured").const_data_ptr<std::int64_t>(),
-                                  number_in(state.at("power"))});
+  if (!gradient_scale_) {
+    gradient_scale_.emplace(GradientScale::Reading{
+        *state.at("measured").const_data_ptr<std::int64_t>(), number_in(state.at("power"))});
   }
-  gauge_->measure(launch.gradient, launch.slot.frozen,
-                  launch.slot.shard ? launch.batch.sum_over_shards() : nullptr);
+  gradient_scale_->measure(launch.gradient, launch.slot.frozen,
+                           launch.slot.shard ? launch.batch.sum_over_shards() : nullptr);
   // A threshold that fell with the rate would flip bits by old averages.
   const auto top_rate = std::max<double>(number_in(state.at("top_rate")), options.rate);
   state["top_rate"] = on_host(top_rate);
   const auto factor =
       threshold_for(options.flip_ratio, top_rate, step.number) * launch.factors.threshold;
-  if (const auto power = gauge_->final_power()) {
+  if (const auto power = gradient_scale_->final_power()) {
     threshold_ = std::sqrt(*power) * factor;
   } else {
-    threshold_on_device_ = gauge_->scale(factor, threshold_);
-    state["measured"] = gauge_->live()[0].to(at::kLong);
-    state["power"] = gauge_->live()[1];
+    threshold_on_device_ = gradient_scale_->scale(factor, threshold_);
+    state["measured"] = gradient_scale_->live()[0].to(at::kLong);
+    state["power"] = gradient_scale_->live()[1];
   }
 }
 

@@ -4,7 +4,7 @@
 
 #include <boat/flip_rule.h>
 #include <boat/options.h>
-#include "optim/gauge.h"
+#include "optim/gradient_scale.h"
 
 namespace boat::detail {
 
@@ -27,8 +27,8 @@ class BopRule final : public FlipRule {
 
   BopOptions scheduled_;
   double threshold_ = 0;
-  at::Tensor threshold_on_device_;  ///< In its place, until the gauge is final.
-  std::optional<Gauge> gauge_;      ///< For BopOptions::flip_ratio.
+  at::Tensor threshold_on_device_;               ///< In its place, until the scale is final.
+  std::optional<GradientScale> gradient_scale_;  ///< For BopOptions::flip_ratio.
 };
 
 }  // namespace boat::detail

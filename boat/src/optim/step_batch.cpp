@@ -75,7 +75,8 @@ void StepBatch::begin_row(const std::string& name, const at::Tensor& first,
   row.count = row.total = first.numel();
 }
 
-void StepBatch::add(const BopStep& bop, const at::Tensor& threshold_on_device, double mass) {
+void StepBatch::add(const BopStep& bop, const at::Tensor& threshold_on_device,
+                    double bias_correction) {
   check_options(kStepOp, BopOptions{.rate = bop.rate, .threshold = bop.threshold});
   steps_.back().bop = {.bits = float_output("bits", bop.bits),
                        .gradient = float_input("gradient", bop.gradient),
@@ -86,7 +87,7 @@ void StepBatch::add(const BopStep& bop, const at::Tensor& threshold_on_device, d
                                : nullptr,
                        .rate = static_cast<float>(bop.rate),
                        .threshold = static_cast<float>(bop.threshold),
-                       .mass = static_cast<float>(mass),
+                       .bias_correction = static_cast<float>(bias_correction),
                        .low = low_value(bop.coding)};
 }
 

@@ -30,7 +30,8 @@ class StepBatch {
                  const std::optional<Shard>& shard = {});
 
   /// Adds Bop to the row; kernels::BopUpdate explains the other arguments.
-  void add(const BopStep& bop, const at::Tensor& threshold_on_device = {}, double mass = 1);
+  void add(const BopStep& bop, const at::Tensor& threshold_on_device = {},
+           double bias_correction = 1);
   /// Adds the default rule to the row.
   /// @param is_aging Whether a graph's replays add to InertiaStep::age.
   void add(const InertiaStep& inertia, bool is_aging = false);

@@ -6,7 +6,7 @@
 
 namespace boat::modules::kernels {
 
-/// The terms of a DNF's loss, less the ranking, and their slopes. As separate tensor calls these
+/// The terms of a DNF's loss, less the ranking, and their gradients. As separate tensor calls these
 /// few numbers would take a third of a small layer's step.
 ///
 /// The first items take an output y with its target t: ((y - t)^2 + sharpness y (1 - y)) / batch.
@@ -21,8 +21,8 @@ struct DnfErrors {
   float per_sample;         ///< 1 / batch
   float sharpness;
   float regularization;
-  float* terms;   ///< One for each item.
-  float* slopes;  ///< For the outputs, then the lengths, then the selection.
+  float* terms;      ///< One for each item.
+  float* gradients;  ///< For the outputs, then the lengths, then the selection.
 
   [[nodiscard]] std::int64_t items() const { return output_count + rule_count; }
 
@@ -31,12 +31,12 @@ struct DnfErrors {
       const float y = outputs[i];
       const float error = y - targets[i];
       terms[i] = per_sample * (error * error + sharpness * y * (1 - y));
-      slopes[i] = per_sample * (2 * error + sharpness * (1 - 2 * y));
+      gradients[i] = per_sample * (2 * error + sharpness * (1 - 2 * y));
     } else {
       const auto rule = i - output_count;
       terms[i] = regularization * lengths[rule] * selection[rule];
-      slopes[i] = regularization * selection[rule];
-      slopes[i + rule_count] = regularization * lengths[rule];
+      gradients[i] = regularization * selection[rule];
+      gradients[i + rule_count] = regularization * lengths[rule];
     }
   }
 };

@@ -47,8 +47,6 @@ std::string section(const char* heading, const char* caption, const std::string&
   return element("h2", heading) + (*caption != '\0' ? element("p", caption) : "") + '\n' + body;
 }
 
-std::string percent(double share) { return fmt::format("{:.2f}%", 100 * share); }
-
 /// Lists an object's numbers, strings and truth values.
 std::string table_of(const Json& object) {
   std::string html;
@@ -230,16 +228,13 @@ std::string html_report(const TrainedModel& model, const Examples& held_out, con
   return html + closing(model.training);
 }
 
-std::string html_report(const Json& training, const Json& metrics, const Json& history) {
-  LineChart solved{"Boards solved", "givens", {{}}};
-  for (const auto& group : metrics.value("by_givens", Json::array())) {
-    solved.series.front().x.push_back(group.at("givens"));
-    solved.series.front().y.push_back(group.at("solved"));
-  }
+std::string html_report(const Json& training, const Json& metrics, const Json& history,
+                        const std::string& sections) {
   return opening(training.value("benchmark", "A model"), metrics,
                  curves(history, /*has_bits=*/false)) +
-         section("Your puzzles", "", metrics.contains("by_givens") ? to_svg(solved) : "") +
-         closing(training);
+         sections + closing(training);
 }
+
+std::string percent(double share) { return fmt::format("{:.2f}%", 100 * share); }
 
 }  // namespace boat::zoo

@@ -2,7 +2,7 @@
 
 #include <ATen/ATen.h>
 
-#include "check_range.h"
+#include <boat/zoo/detail/check_range.h>
 
 namespace boat::zoo {
 namespace {

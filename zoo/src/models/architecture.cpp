@@ -3,18 +3,15 @@
 #include <algorithm>
 #include <array>
 
-#include <boat/zoo/models/encoders.h>
-#include "names.h"
+#include <boat/detail/names.h>
+#include <boat/zoo/detail/check_range.h>
 
 namespace boat::zoo {
 namespace {
 
 // Each list is in the order of its enumeration.
 constexpr std::array kMethodNames{"boat", "ste", "real"};
-constexpr std::array kHeadNames{"dnf", "linear", "mlp", "senn", "blackbox"};
-constexpr std::array kEncoderNames{"linear", "lenet", "convnet", "vgg", "resnet18"};
-constexpr std::array kEncoders{linear_encoder, lenet_encoder, convnet_encoder, vgg_encoder,
-                               resnet18_encoder};
+constexpr std::array kHeadNames{"dnf", "linear", "mlp", "senn", "blackbox", "none"};
 constexpr double kMostBits = 1e8;
 
 void check_sizes(const modules::DnfOptions& dnf) {
@@ -31,7 +28,8 @@ torch::nn::AnyModule make_encoder(const Architecture& architecture, std::int64_t
                          .width = architecture.width,
                          .gain = architecture.gain,
                          .annotated = architecture.annotated,
-                         .dropout = architecture.dropout};
+                         .dropout = architecture.dropout,
+                         .depth = architecture.depth};
   auto& shape = options.input_shape;
   if (!architecture.has_encoder()) {
     TORCH_CHECK_VALUE(shape == std::vector{outputs},
@@ -39,7 +37,7 @@ torch::nn::AnyModule make_encoder(const Architecture& architecture, std::int64_t
                       at::IntArrayRef(shape), ", not [", outputs, "]");
     return {};
   }
-  const auto make = kEncoders.at(parse_name<int>("encoder", kEncoderNames, architecture.encoder));
+  const auto& make = find_encoder(architecture.encoder).build;
   const auto parts = architecture.parts;
   if (parts == 1) return torch::nn::AnyModule(make(options));
 
@@ -86,14 +84,23 @@ Baseline build_baseline(const Architecture& architecture) {
   return Baseline(encoder, options, make_encoder(second, dnf.concepts * dnf.classes));
 }
 
+Encoder build_headless(const Architecture& architecture) {
+  TORCH_CHECK_VALUE(architecture.head == Head::None && architecture.has_encoder(),
+                    "build_headless() needs an encoder, and the head none");
+  check_range("outputs", architecture.dnf.concepts, 1, 10'000);
+  return make_encoder(architecture, architecture.dnf.concepts).get<Encoder>();
+}
+
 std::string method_name(Method method) { return kMethodNames.at(static_cast<std::size_t>(method)); }
 
 Method parse_method(const std::string& name) {
-  return parse_name<Method>("method", kMethodNames, name);
+  return detail::parse_enum<Method>("method", name, kMethodNames);
 }
 
 std::string head_name(Head head) { return kHeadNames.at(static_cast<std::size_t>(head)); }
 
-Head parse_head(const std::string& name) { return parse_name<Head>("head", kHeadNames, name); }
+Head parse_head(const std::string& name) {
+  return detail::parse_enum<Head>("head", name, kHeadNames);
+}
 
 }  // namespace boat::zoo

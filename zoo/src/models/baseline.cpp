@@ -24,7 +24,8 @@ BaselineImpl::BaselineImpl(torch::nn::AnyModule concept_encoder,
     head->push_back(torch::nn::ReLU());
     head->push_back(torch::nn::Linear(kHeadUnits, options.classes));
   } else {
-    TORCH_CHECK_VALUE(options.head != Head::Dnf, "a DNF is no baseline; use NeuralDnf");
+    TORCH_CHECK_VALUE(options.head != Head::Dnf && options.head != Head::None,
+                      "a baseline's head must be linear, mlp, senn or blackbox");
     TORCH_CHECK_VALUE(!encoder.is_empty(), "without an encoder, head must be dnf, linear or mlp");
   }
   TORCH_CHECK_VALUE(relevance.is_empty() == (options.head != Head::Senn),

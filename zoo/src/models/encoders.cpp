@@ -7,14 +7,15 @@
 #include <torch/nn/modules/conv.h>
 #include <torch/nn/modules/dropout.h>
 #include <torch/nn/modules/linear.h>
+#include <torch/nn/modules/pooling.h>
 
 #include <algorithm>
 #include <cmath>
 
 #include <boat/layers.h>
+#include <boat/zoo/detail/check_range.h>
 #include <boat/zoo/models/pool.h>
 #include <boat/zoo/models/resnet.h>
-#include "check_range.h"
 
 namespace boat::zoo {
 namespace {
@@ -130,6 +131,16 @@ nn::Functional pool(bool keep_edges = false) {
   return stateless([keep_edges](const at::Tensor& maps) { return max_pool(maps, keep_edges); });
 }
 
+const std::array kEncoders{
+    register_encoder({"linear", InputKind::Vectors, {"gain"}, linear_encoder}),
+    register_encoder({"mlp", InputKind::Vectors, {"width", "depth"}, mlp_encoder}),
+    register_encoder({"lenet", InputKind::Images, {"width"}, lenet_encoder}),
+    register_encoder({"classic-lenet", InputKind::Images, {"width"}, classic_lenet_encoder}),
+    register_encoder({"convnet", InputKind::Images, {"width", "gain"}, convnet_encoder}),
+    register_encoder({"vgg", InputKind::Images, {"width", "gain", "dropout"}, vgg_encoder}),
+    register_encoder(
+        {"resnet18", InputKind::Images, {"width", "gain", "dropout"}, resnet18_encoder})};
+
 }  // namespace
 
 EncoderImpl::EncoderImpl(const nn::Sequential& sequence)
@@ -159,6 +170,37 @@ Encoder lenet_encoder(const EncoderOptions& options) {
   const auto features = flatten(layers, options);
   layers->extend(*nn::Sequential(nn::Linear(features, kHiddenUnits), relu(),
                                  nn::Linear(kHiddenUnits, options.concepts)));
+  return Encoder(layers);
+}
+
+Encoder classic_lenet_encoder(const EncoderOptions& options) {
+  const auto& shape = options.input_shape;
+  TORCH_CHECK_VALUE(
+      shape.size() == 3 && shape[1] >= 16 && shape[2] >= 16 && std::ranges::max(shape) <= 128,
+      "lenet takes images of 16 to 128 pixels a side, got ", at::IntArrayRef(shape));
+  check_range("width", options.width, 2, kLargestWidth);
+  const auto wide = options.width * 8 / 3;
+  const auto left = [](std::int64_t side) { return ((side - 4) / 2 - 4) / 2; };
+  return Encoder(nn::Sequential(
+      nn::Functional([](const at::Tensor& images) { return (images - 0.1307) / 0.3081; }),
+      nn::Conv2d(shape[0], options.width, 5), nn::MaxPool2d(2), nn::ReLU(),
+      nn::Conv2d(options.width, wide, 5), nn::MaxPool2d(2), nn::ReLU(), nn::Flatten(),
+      nn::Linear(wide * left(shape[1]) * left(shape[2]), 120), nn::ReLU(), nn::Linear(120, 84),
+      nn::ReLU(), nn::Linear(84, options.concepts)));
+}
+
+Encoder mlp_encoder(const EncoderOptions& options) {
+  TORCH_CHECK_VALUE(options.input_shape.size() == 1, "mlp takes vectors");
+  check_range("width", options.width, 2, kLargestWidth);
+  check_range("depth", options.depth, 1, 64);
+  nn::Sequential layers;
+  auto inputs = options.input_shape.front();
+  check_range("the number of inputs", inputs, 1, 10'000);
+  for (std::int64_t layer = 0; layer < options.depth; ++layer) {
+    layers->extend(*nn::Sequential(nn::Linear(inputs, options.width), nn::ReLU()));
+    inputs = options.width;
+  }
+  layers->push_back(nn::Linear(inputs, options.concepts));
   return Encoder(layers);
 }
 

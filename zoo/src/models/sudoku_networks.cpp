@@ -7,6 +7,8 @@
 
 #include <cmath>
 
+#include <boat/zoo/detail/check_range.h>
+
 namespace boat::zoo {
 namespace {
 
@@ -110,6 +112,18 @@ at::Tensor fill_one(Encoder& network, const at::Tensor& boards) {
   const auto cell = confidence.masked_fill(boards != 0, -INFINITY).argmax(1, /*keepdim=*/true);
   return boards.scatter(1, cell, digits.gather(1, cell) + 1);
 }
+
+bool register_for_boards(const char* name, Encoder (*build)(std::int64_t, std::int64_t)) {
+  return register_encoder(
+      {name, InputKind::Boards, {"width", "depth"}, [build](const EncoderOptions& options) {
+         check_range("width", options.width, 2, 512);
+         check_range("depth", options.depth, 1, 64);
+         return build(options.width, options.depth);
+       }});
+}
+
+const std::array kSudokuNetworks{register_for_boards("symmetric", symmetric_sudoku_network),
+                                 register_for_boards("relational", relational_sudoku_network)};
 
 }  // namespace
 

@@ -5,8 +5,8 @@
 #include <bit>
 
 #include <boat/zoo/data/augment.h>
+#include <boat/zoo/detail/check_range.h>
 #include <boat/zoo/models/resnet.h>
-#include "check_range.h"
 #include "mixed_precision.h"
 
 namespace boat::zoo {

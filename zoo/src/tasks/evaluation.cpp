@@ -8,11 +8,7 @@
 #include <boat/modules/rule_logic.h>
 #include <boat/zoo/analysis/corrections.h>
 #include <boat/zoo/analysis/faithfulness.h>
-#include <boat/zoo/data/concept_table.h>
 #include <boat/zoo/tasks/score.h>
-#include "checkpoint.h"
-#include "plan.h"
-#include "request.h"
 
 namespace boat::zoo {
 namespace {
@@ -76,33 +72,6 @@ void measure_concepts(const TrainedModel& model, const Readout& readout, const a
   }
 }
 
-/// Puts the true concepts in the order of the atoms, or drops them if the names differ.
-void match_concepts(const std::vector<std::string>& atoms, Dataset& data) {
-  if (data.concept_names.empty()) return;
-  std::vector<std::int64_t> columns;
-  for (const auto& atom : atoms) {
-    const auto found = std::ranges::find(data.concept_names, atom);
-    if (found != data.concept_names.end()) columns.push_back(found - data.concept_names.begin());
-  }
-  auto& test = data.test;
-  if (test.concepts.defined()) {
-    const bool matched = columns.size() == atoms.size();
-    test.concepts = matched ? test.concepts.index_select(1, at::tensor(columns)) : at::Tensor();
-  } else if (columns.size() == atoms.size()) {  // The inputs are the concepts.
-    test.inputs = test.inputs.index_select(1, at::tensor(columns));
-  }
-}
-
-/// Annotates a user's images if the table is still there and knows all their classes.
-void annotate_if_possible(const std::filesystem::path& file, Dataset& data) {
-  if (!std::filesystem::exists(file)) return;
-  const auto table = read_concept_table(file);
-  const auto is_known = [&](const auto& name) {
-    return std::ranges::count(table.classes, name) > 0;
-  };
-  if (std::ranges::all_of(data.classes, is_known)) table.annotate(data);
-}
-
 }  // namespace
 
 Json measure(const TrainedModel& model, const Dataset& data, const Readout& readout) {
@@ -150,36 +119,6 @@ std::vector<std::string> diagnose(const TrainedModel& model, const Examples& tra
                       std::back_inserter(problems));
   }
   return problems;
-}
-
-Json evaluate(TrainedModel model, const std::filesystem::path& data, const RunHooks& hooks) {
-  TORCH_CHECK_VALUE(model.training.contains("benchmark"),
-                    "the model does not say on which benchmark it was trained");
-  auto plan = Plan::fresh(resumed_request(
-      {.benchmark = model.training.at("benchmark"), .data = data}, model.training, ""));
-  const auto table =
-      plan.benchmark->needs_data() ? std::exchange(plan.settings.concept_table.value(), "") : "";
-  const auto whole = plan.read_data(hooks);
-  auto dataset = plan.split(whole);
-  const auto found = fingerprint({dataset.train.inputs, dataset.train.labels});
-  if (found != model.training.value("fingerprint", found)) {
-    model.training["validate"] = false;
-    dataset = whole;
-    if (!whole.has_own_test_set) {
-      dataset.test = {at::cat({whole.train.inputs, whole.test.inputs}),
-                      at::cat({whole.train.labels, whole.test.labels})};
-    }
-    if (hooks.notify) {
-      hooks.notify(c10::str("This is not the data that the model was trained on, so ",
-                            whole.has_own_test_set ? "its test set" : "all of it", " is scored."));
-    }
-  }
-  annotate_if_possible(table, dataset);
-  match_concepts(model.rules.atoms(), dataset);
-  const auto shape = dataset.test.inputs.sizes().slice(1);
-  TORCH_CHECK_VALUE(shape == model.architecture.input_shape, "the model takes inputs of shape ",
-                    at::IntArrayRef(model.architecture.input_shape), ", but the data has ", shape);
-  return measure(model, dataset, model.read(dataset.test.inputs));
 }
 
 }  // namespace boat::zoo

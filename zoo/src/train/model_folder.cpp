@@ -4,28 +4,59 @@
 
 #include <boat/detail/files.h>
 #include <boat/modules/rule_text.h>
-#include "format_version.h"
-#include "model_files.h"
+#include <boat/zoo/detail/format_version.h>
+#include <boat/zoo/train/errors.h>
+#include <boat/zoo/train/files.h>
+#include <boat/zoo/train/safetensors.h>
 
 namespace boat::zoo {
 namespace {
 
 namespace fs = std::filesystem;
 
+constexpr int kModelFormatVersion = 3;
+
+Json read_json(const fs::path& file) {
+  const auto text = read_file(file);
+  return with_file_context(file, [&] { return Json::parse(text); });
+}
+
 Json describe(const Architecture& architecture) {
-  return {{"encoder", architecture.encoder},       {"input_shape", architecture.input_shape},
-          {"width", architecture.width},           {"gain", architecture.gain},
-          {"concepts", architecture.dnf.concepts}, {"outputs", architecture.dnf.classes},
-          {"rules", architecture.dnf.rules},       {"method", method_name(architecture.method)},
-          {"head", head_name(architecture.head)},  {"binarize", architecture.binarize},
-          {"annotated", architecture.annotated},   {"parts", architecture.parts},
-          {"crops", architecture.crops},           {"dropout", architecture.dropout}};
+  return {{"encoder", architecture.encoder},
+          {"input_shape", architecture.input_shape},
+          {"width", architecture.width},
+          {"gain", architecture.gain},
+          {"concepts", architecture.dnf.concepts},
+          {"outputs", architecture.dnf.classes},
+          {"rules", architecture.dnf.rules},
+          {"method", method_name(architecture.method)},
+          {"head", head_name(architecture.head)},
+          {"binarize", architecture.binarize},
+          {"annotated", architecture.annotated},
+          {"parts", architecture.parts},
+          {"crops", architecture.crops},
+          {"dropout", architecture.dropout},
+          {"depth", architecture.depth}};
+}
+
+/// Until version 3, a constraint task's model had a description of its own.
+Architecture parse_network_of_version_2(const Json& description) {
+  const auto& json = description.at("network");
+  return {.encoder = json.at("kind") == "lenet" ? Json("classic-lenet") : json.at("kind"),
+          .input_shape = json.at("input_shape"),
+          .width = json.at("width"),
+          .dnf = {.concepts = json.at("outputs"), .classes = std::ssize(description.at("classes"))},
+          .head = Head::None,
+          .annotated = true,
+          .depth = json.at("depth")};
 }
 
 Architecture parse_architecture(const Json& description) {
-  const bool is_version_1 = format_version(description, kModelFormatVersion) == 1;
+  const int version = format_version(description, kModelFormatVersion);
+  if (version == 2 && description.contains("network"))
+    return parse_network_of_version_2(description);
   auto json = description.at("architecture");
-  if (is_version_1) {
+  if (version == 1) {
     json.update({{"head", "dnf"},
                  {"binarize", true},
                  {"annotated", false},
@@ -33,6 +64,7 @@ Architecture parse_architecture(const Json& description) {
                  {"crops", false},
                  {"dropout", 0}});
   }
+  if (version < 3) json["depth"] = Architecture().depth;
   return {.encoder = json.at("encoder"),
           .input_shape = json.at("input_shape"),
           .width = json.at("width"),
@@ -46,15 +78,20 @@ Architecture parse_architecture(const Json& description) {
           .annotated = json.at("annotated"),
           .parts = json.at("parts"),
           .crops = json.at("crops"),
-          .dropout = json.at("dropout")};
+          .dropout = json.at("dropout"),
+          .depth = json.at("depth")};
 }
 
-/// Returns a baseline's names, which for want of a rule file are in its description.
+/// Returns the names of a model without rules, which are in its description.
 modules::RuleSet parse_names(const Json& description, const Architecture& architecture) {
-  modules::RuleSet names(description.at("concepts"), description.at("classes"), {});
-  TORCH_CHECK_VALUE(std::ssize(names.classes()) == architecture.dnf.classes, "it names ",
-                    names.classes().size(), " classes for ", architecture.dnf.classes, " outputs");
-  return names;
+  const std::vector<std::string> classes = description.at("classes");
+  const bool is_headless = architecture.head == Head::None;
+  const auto outputs =
+      is_headless && !classes.empty() ? architecture.dnf.concepts : architecture.dnf.classes;
+  TORCH_CHECK_VALUE(std::ssize(classes) == outputs, "it names ", classes.size(), " classes for ",
+                    outputs, " outputs");
+  return is_headless ? output_names(classes)
+                     : modules::RuleSet(description.at("concepts"), classes, {});
 }
 
 /// Atom k is concept k, so an atom may be renamed but not moved.
@@ -80,40 +117,46 @@ std::optional<fs::path> save_model(const fs::path& folder, const TrainedModel& m
                    {"architecture", describe(model.architecture)},
                    {"training", model.training}};
   description["concepts"] = model.rules.atoms();
-  if (!model.has_rules()) description["classes"] = model.rules.classes();
-  std::optional<fs::path> kept;
-  write_model_files(folder, description, model.module(), model.metrics, [&] {
-    if (model.has_rules()) kept = save_rules(folder, model.rules);
-  });
+  if (!model.has_rules())
+    description["classes"] = model.headless ? model.rules.atoms() : model.rules.classes();
+  // model.json goes first and comes back last, so that no load mixes two models' files.
+  create_directories(folder);
+  remove(folder / kModelFile);
+  write_safetensors(folder / kWeightsFile, {state_dict(model.module())});
+  auto kept = model.has_rules() ? save_rules(folder, model.rules) : std::nullopt;
+  write_file(folder / kMetricsFile, to_text(model.metrics, 2) + '\n');
+  write_file(folder / kModelFile, to_text(description, 2) + '\n');
   return kept;
 }
 
 TrainedModel load_model(const fs::path& folder) {
   const auto model_file = folder / kModelFile;
-  const auto description = read_description(folder);
-  TORCH_CHECK_VALUE(!description.contains("network"), folder.string(),
-                    " holds a constraint model, which has neither rules nor concepts");
-  const auto architecture = blaming(model_file, [&] { return parse_architecture(description); });
+  TORCH_CHECK_VALUE(exists(model_file) || !exists(folder / kCheckpointFile), model_file.string(),
+                    " is missing: the run has not finished. Resume it.");
+  const auto description = read_json(model_file);
+  const auto architecture =
+      with_file_context(model_file, [&] { return parse_architecture(description); });
   const bool has_rules = architecture.head == Head::Dnf;
   const auto names_file = has_rules ? folder / kRulesFile : model_file;
-  TrainedModel model{
-      .architecture = architecture,
-      .network = has_rules ? blaming(model_file, [&] { return build(architecture); }) : nullptr,
-      .rules = has_rules
-                   ? modules::parse_rules(read_file(names_file), names_file.string())
-                   : blaming(model_file, [&] { return parse_names(description, architecture); }),
-      .training = description.value("training", Json()),
-      .metrics = read_json(folder / kMetricsFile),
-      .baseline =
-          has_rules ? nullptr : blaming(model_file, [&] { return build_baseline(architecture); })};
-  TORCH_CHECK_VALUE(std::ssize(model.rules.atoms()) == architecture.dnf.concepts,
-                    names_file.string(), " has ", model.rules.atoms().size(),
-                    " atoms, but the model has ", architecture.dnf.concepts, " concepts");
-  blaming(names_file, [&] {
-    check_order(model.rules.atoms(), description.value("concepts", model.rules.atoms()));
+  auto names = has_rules ? modules::parse_rules(read_file(names_file), names_file.string())
+                         : with_file_context(
+                               model_file, [&] { return parse_names(description, architecture); });
+  TORCH_CHECK_VALUE(
+      architecture.head == Head::None || std::ssize(names.atoms()) == architecture.dnf.concepts,
+      names_file.string(), " has ", names.atoms().size(), " atoms, but the model has ",
+      architecture.dnf.concepts, " concepts");
+  with_file_context(names_file, [&] {
+    check_order(names.atoms(), description.value("concepts", names.atoms()));
   });
 
-  read_weights(folder, model.module());
+  auto model =
+      with_file_context(model_file, [&] { return build_model(architecture, std::move(names)); });
+  model.training = description.value("training", Json());
+  model.metrics = read_json(folder / kMetricsFile);
+  const auto weights = read_safetensors(folder / kWeightsFile);
+  with_file_context(folder / kWeightsFile,
+                    [&] { load_state_dict(model.module(), weights.tensors); });
+  model.module().eval();
   return model;
 }
 

@@ -6,6 +6,14 @@ namespace boat::zoo {
 namespace {
 
 constexpr std::int64_t kValuesInABatch = 1 << 19;
+/// A network without a head may have far more activations than inputs, as Sudoku's have.
+constexpr std::int64_t kHeadlessBatch = 128;
+
+void check_shape(const Architecture& architecture, const at::Tensor& inputs) {
+  TORCH_CHECK_VALUE(inputs.dim() > 0 && inputs.sizes().slice(1) == architecture.input_shape,
+                    "the model takes a batch of inputs of shape ",
+                    at::IntArrayRef(architecture.input_shape), ", got ", inputs.sizes());
+}
 
 }  // namespace
 
@@ -13,19 +21,42 @@ at::Tensor scaled(const at::Tensor& inputs) {
   return inputs.scalar_type() == at::kByte && inputs.dim() == 4 ? inputs / 255 : inputs;
 }
 
+TrainedModel build_model(const Architecture& architecture, modules::RuleSet names) {
+  TrainedModel model{architecture, nullptr, std::move(names), Json::object(), Json::object()};
+  if (architecture.head == Head::Dnf) {
+    model.network = build(architecture);
+  } else if (architecture.head == Head::None) {
+    model.headless = build_headless(architecture);
+  } else {
+    model.baseline = build_baseline(architecture);
+  }
+  return model;
+}
+
+modules::RuleSet output_names(const std::vector<std::string>& classes) {
+  return {classes, classes.empty() ? std::vector<std::string>{"none"} : classes, {}};
+}
+
 torch::nn::Module& TrainedModel::module() const {
   if (has_rules()) return *network.ptr();
+  if (headless) return *headless.ptr();
   return *baseline.ptr();
 }
 
 torch::nn::AnyModule TrainedModel::encoder() const {
+  if (headless) return torch::nn::AnyModule(headless);
   return has_rules() ? network->encoder : baseline->encoder;
 }
 
+at::Tensor TrainedModel::logits(const at::Tensor& inputs) const {
+  check_shape(architecture, inputs);
+  return read(inputs).logits;
+}
+
 std::vector<std::int64_t> TrainedModel::predict(const at::Tensor& inputs) const {
-  TORCH_CHECK_VALUE(inputs.dim() > 0 && inputs.sizes().slice(1) == architecture.input_shape,
-                    "the model takes a batch of inputs of shape ",
-                    at::IntArrayRef(architecture.input_shape), ", got ", inputs.sizes());
+  check_shape(architecture, inputs);
+  TORCH_CHECK_VALUE(!headless || architecture.dnf.classes > 0,
+                    "this model's outputs are not classes: call logits()");
   TORCH_CHECK_VALUE(encoder().is_empty() || inputs.is_floating_point(),
                     "the model takes floats, and images in [0, 1], got ", inputs.scalar_type());
   if (inputs.size(0) == 0) return {};
@@ -41,16 +72,21 @@ Readout TrainedModel::read(const at::Tensor& inputs) const {
   const at::NoGradGuard no_grad;
   module().eval();
   const auto device = module().parameters().front().device();
-  std::vector<at::Tensor> logits;
+  std::vector<at::Tensor> parts;
   std::vector<at::Tensor> relevances;
-  for (const auto& stored : inputs.split(1 + kValuesInABatch / inputs[0].numel())) {
-    const auto batch = scaled(stored.to(device));
-    logits.push_back(network_of_logits.forward(batch).cpu());
+  const bool takes_boards =
+      headless && find_encoder(architecture.encoder).inputs == InputKind::Boards;
+  for (const auto& stored :
+       inputs.split(headless ? kHeadlessBatch : 1 + kValuesInABatch / inputs[0].numel())) {
+    auto batch = scaled(stored.to(device));
+    if (headless) batch = batch.to(takes_boards ? at::kLong : at::kFloat);
+    parts.push_back(network_of_logits.forward(batch).cpu());
     if (architecture.head == Head::Senn) {
       relevances.push_back(baseline.ptr()->relevances(batch).cpu());
     }
   }
-  const auto all = at::cat(logits);
+  const auto all = at::cat(parts);
+  if (headless) return {all, all};
   return {.logits = all,
           .concepts = has_rules() ? network->semhash->forward(all) : baseline->activate(all),
           .relevances = relevances.empty() ? at::Tensor() : at::cat(relevances)};
@@ -71,6 +107,7 @@ at::Tensor TrainedModel::probabilities(const Readout& readout) const {
     }
     return fires.to(at::kDouble);
   }
+  if (headless) return readout.concepts.softmax(1, at::kDouble);
   const at::NoGradGuard no_grad;
   const auto device = module().parameters().front().device();
   const auto weights = readout.relevances.defined() ? readout.relevances.to(device) : at::Tensor();

@@ -5,21 +5,22 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
-#include <numbers>
+
 #include <random>
 
-#include "check_range.h"
+#include <boat/schedule.h>
+#include <boat/zoo/detail/check_range.h>
 
 namespace boat::zoo {
 namespace {
 
 constexpr std::int64_t kMostEpochs = 1'000'000;
 
-double cosine_schedule(std::int64_t step, std::int64_t steps) {
+/// Returns the learning rate's factor, as of the middle of a step.
+double warm_cosine(std::int64_t step, std::int64_t steps) {
   constexpr double kWarmUp = 0.03;
   const double progress = (static_cast<double>(step) + 0.5) / static_cast<double>(steps);
-  return std::min(progress / kWarmUp, (1 + std::cos(std::numbers::pi * progress)) / 2);
+  return std::min(progress / kWarmUp, cosine_schedule(2 * steps)(2 * step + 1));
 }
 
 /// A function of the seed and the epoch alone, so that a checkpoint need not hold it.
@@ -84,7 +85,7 @@ at::Tensor Trainer::step() {
   TORCH_CHECK(!finished(), "boat::zoo::Trainer: all ", steps(), " steps are done");
   optimizer_.options().learning_rate =
       options_.optimizer.learning_rate *
-      (options_.cosine_schedule ? cosine_schedule(steps_done_, steps()) : 1);
+      (options_.cosine_schedule ? warm_cosine(steps_done_, steps()) : 1);
   const double progress = static_cast<double>(steps_done_) / static_cast<double>(steps());
   if (steps_done_ > 0) task_->between_steps(optimizer_, steps_done_, progress);
   task_->model().train();

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <cstdio>
 #include <filesystem>
 #include <memory>
@@ -40,5 +41,26 @@ std::optional<std::filesystem::path> keep_earlier(const std::filesystem::path& f
 
 /// Writes a whole file through a PendingFile.
 void write_file(const std::filesystem::path& file, std::string_view bytes);
+
+/// Keeps other runs out of a folder while it lives. The lock ends with the process, even a killed
+/// one.
+class FolderLock {
+ public:
+  /// What to do if another run has the folder.
+  enum class IfBusy : std::uint8_t {
+    Throw,  ///< Give up at once.
+    Wait,   ///< Block until it is free.
+  };
+
+  /// Takes the lock.
+  /// @throws c10::ValueError If the folder is in use, unless told to wait.
+  explicit FolderLock(const std::filesystem::path& folder, IfBusy if_busy = IfBusy::Throw);
+  FolderLock(const FolderLock&) = delete;
+  FolderLock& operator=(const FolderLock&) = delete;
+  ~FolderLock();
+
+ private:
+  int descriptor_;
+};
 
 }  // namespace boat::detail

@@ -24,7 +24,7 @@ void launch(std::int64_t count, const Functor& functor) {
                      functor);
 }
 
-/// The same for a functor that knows its count.
+/// Runs a functor once for each of the items that it counts itself.
 template <typename Launcher, typename Functor>
 void launch_items(const Functor& functor) {
   launch<Launcher>(functor.items(), functor);

@@ -45,7 +45,7 @@ class BitMatrix {
   [[nodiscard]] std::span<const Word> column(std::int64_t index) const {
     return std::span(words_).subspan(index * words_per_column(), words_per_column());
   }
-  /// The same, to write to. Keep the bits past the last row zero.
+  /// Returns a packed column to write to. Keep the bits past the last row zero.
   [[nodiscard]] std::span<Word> column(std::int64_t index) {
     return std::span(words_).subspan(index * words_per_column(), words_per_column());
   }

@@ -18,7 +18,7 @@ class CnfLiteral {
   /// Where a variable's value comes from.
   enum class Kind : std::uint8_t {
     Atom,         ///< The network, or a fact.
-    Conjunction,  ///< Its atoms.
+    Conjunction,  ///< The AND of some atoms.
     Guard,        ///< The sample's label.
   };
 
@@ -63,9 +63,10 @@ using CnfLiterals = c10::ArrayRef<CnfLiteral>;
 /// @snippet constrained_bits.cpp formula
 class Cnf {
  public:
-  static constexpr std::int64_t kMostVariables = 1 << 26;  ///< Of each kind.
-  static constexpr std::int64_t kMostLiterals = 1 << 28;   ///< In clauses; also in conjunctions.
-  static constexpr std::int64_t kMostFactors = 32;         ///< In one conjunction.
+  static constexpr std::int64_t kMostVariables = 1 << 26;  ///< The limit on each kind of variable.
+  /// The limit on all clauses' literals, and on all conjunctions'.
+  static constexpr std::int64_t kMostLiterals = 1 << 28;
+  static constexpr std::int64_t kMostFactors = 32;  ///< The limit on a conjunction's literals.
 
   /// Adds the next column of the probabilities. Without a name, the first is called `x1`.
   /// @throws c10::ValueError If the name is taken.
@@ -94,7 +95,7 @@ class Cnf {
   void add_at_most_one(CnfLiterals literals, const std::string& name = {},
                        CnfLiterals conditions = {});
 
-  /// Adds those, and the clause that requires one of them.
+  /// Requires exactly one of `literals` whenever all of `conditions` hold.
   void add_exactly_one(CnfLiterals literals, const std::string& name = {},
                        CnfLiterals conditions = {});
 
@@ -109,7 +110,7 @@ class Cnf {
 
   /// Returns a clause's literals, sorted. They are valid until the formula changes.
   [[nodiscard]] CnfLiterals clause(std::int64_t index) const { return clauses_.at(index); }
-  /// Returns a conjunction's literals, likewise.
+  /// Returns a conjunction's literals. They are valid until the formula changes.
   [[nodiscard]] CnfLiterals factors(std::int64_t conjunction) const {
     return conjunctions_.at(conjunction);
   }

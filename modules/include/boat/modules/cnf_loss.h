@@ -47,9 +47,9 @@ struct Evidence {
 
 /// A clause that a sample breaks.
 struct Violation {
-  std::int64_t sample = 0;     ///< Its row in the batch.
+  std::int64_t sample = 0;     ///< The sample's row in the batch.
   std::int64_t clause = 0;     ///< An index for Cnf::clause().
-  std::string description;     ///< See Cnf::describe().
+  std::string description;     ///< The clause's name and first literals.
   bool contradiction = false;  ///< The evidence alone breaks it, so no output can mend it.
 };
 
@@ -75,8 +75,8 @@ class CnfLossImpl : public torch::nn::Cloneable<CnfLossImpl> {
   ///   the last is a device-side assertion, so that nothing waits.
   [[nodiscard]] at::Tensor forward(const at::Tensor& logits, const Evidence& evidence = {}) const;
 
-  /// The same for probabilities of your own making, such as binarize_logits() gives.
-  /// @param logits Those behind them, of any shape, for the bound.
+  /// Returns the loss for probabilities of your own making, such as binarize_logits() gives.
+  /// @param logits The network's raw outputs, of any shape, which the bound keeps small.
   [[nodiscard]] at::Tensor forward_with(const at::Tensor& probabilities, const at::Tensor& logits,
                                         const Evidence& evidence = {}) const;
 
@@ -110,9 +110,12 @@ class CnfLossImpl : public torch::nn::Cloneable<CnfLossImpl> {
   void reset() override {}
   void pretty_print(std::ostream& stream) const override;
 
- private:
-  struct Compiled;
+  /// Returns the number by which the op `boat::cnf_loss` finds this formula, while the loss exists.
+  [[nodiscard]] std::int64_t formula_number() const;
 
+  struct Compiled;  ///< The formula's tables for the kernels.
+
+ private:
   CnfLossOptions options_;
   std::shared_ptr<const Compiled> compiled_;  ///< Clones share it.
 };

@@ -18,7 +18,7 @@ namespace boat::modules {
 /// @throws c10::ValueError With the source, the line and the cause.
 Cnf parse_dimacs(std::string_view text, const std::string& source = "dimacs");
 
-/// The same for a file.
+/// Reads a formula from a DIMACS file, as parse_dimacs() does from text.
 Cnf read_dimacs(const std::filesystem::path& file);
 
 /// Returns DIMACS text, with the names in comments. From a formula of atoms alone, parse_dimacs()

@@ -33,8 +33,8 @@ struct DnfOptions {
 
 /// One reading of a Dnf's weights: noisy in training, exact bits in evaluation.
 struct DnfWeights {
-  at::Tensor literals;   ///< [2 concepts, classes, rules]
-  at::Tensor selection;  ///< [classes, rules]
+  at::Tensor literals;   ///< Each rule's literals: [2 concepts, classes, rules].
+  at::Tensor selection;  ///< Which rules are in use: [classes, rules].
 
   /// Returns the number of conditions in selected rules, \f$\sum_j s_j \sum_i w_{ij}\f$. Add a
   /// small multiple to the loss for short rules; the thesis uses 1e-4.
@@ -60,7 +60,7 @@ class DnfImpl : public torch::nn::Cloneable<DnfImpl> {
   /// evaluation, Boolean concepts give exact zeros and ones.
   [[nodiscard]] at::Tensor forward(const at::Tensor& concepts) const;
 
-  /// The same with given weights, so that the loss and the regularizer can share one draw.
+  /// Runs the layer with given weights, so that the loss and the regularizer can share one draw.
   [[nodiscard]] at::Tensor forward_with(const at::Tensor& concepts,
                                         const DnfWeights& weights) const;
 
@@ -87,9 +87,10 @@ class DnfImpl : public torch::nn::Cloneable<DnfImpl> {
   void reset() override;
   void pretty_print(std::ostream& stream) const override;
 
-  DnfOptions options;                   ///< Those that it was made with.
-  BinaryParameter literals = nullptr;   ///< W: [2 concepts, classes, rules], negations last.
-  BinaryParameter selection = nullptr;  ///< S: [classes, rules].
+  DnfOptions options;  ///< The options that the layer was made with.
+  /// W: Each rule's literals: [2 concepts, classes, rules]., negations last.
+  BinaryParameter literals = nullptr;
+  BinaryParameter selection = nullptr;  ///< S: Which rules are in use: [classes, rules]..
 };
 
 /// Holds a DnfImpl. It is spelt out so that `Dnf({.concepts = 8})` compiles.

@@ -9,12 +9,13 @@ namespace boat::modules::reference {
 /// @addtogroup kernels
 /// @{
 
-/// See modules::conjunction().
+/// Returns how far each rule holds, as modules::conjunction() does.
 at::Tensor conjunction(const at::Tensor& concepts, const at::Tensor& weights);
-/// The same for Boolean concepts, as a matrix product: \f$\log r = (1 - b)\log(1 - W)\f$. Autograd
-/// gives it the right gradient for weights below 1, and not for the concepts.
+/// Returns how far each rule holds for Boolean concepts, as a matrix product: \f$\log r = (1 -
+/// b)\log(1 - W)\f$. Autograd gives it the right gradient for weights below 1, and not for the
+/// concepts.
 at::Tensor matrix_conjunction(const at::Tensor& concepts, const at::Tensor& weights);
-/// See modules::disjunction().
+/// Returns how far each class fires, as modules::disjunction() does.
 at::Tensor disjunction(const at::Tensor& firing, const at::Tensor& selection);
 
 /// The constraint loss as its authors write it: on a matrix with a row for each clause and a column
@@ -24,7 +25,8 @@ class DenseCnfLoss {
   /// Builds the matrices, with the type and device of `options`.
   DenseCnfLoss(Cnf cnf, CnfForm form, const at::TensorOptions& options);
 
-  /// See CnfLossImpl::per_sample(). The tensors must have two dimensions.
+  /// Returns each sample's loss, as CnfLossImpl::per_sample() does. The tensors must have two
+  /// dimensions.
   [[nodiscard]] at::Tensor per_sample(const at::Tensor& probabilities,
                                       const Evidence& evidence = {}) const;
 

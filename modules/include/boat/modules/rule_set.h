@@ -54,7 +54,7 @@ struct Explanation {
   /// An index into RuleSet::rules(): the class's first rule to fire or, if none does, its nearest.
   /// Empty if the class is the default, or has no rule that could fire.
   std::optional<std::size_t> rule = {};
-  std::vector<Literal> failed = {};  ///< That rule's conditions that do not hold.
+  std::vector<Literal> failed = {};  ///< The nearest rule's conditions that do not hold.
 
   /// Returns whether a rule decided, rather than the fallback.
   [[nodiscard]] bool fired() const { return rule && failed.empty(); }

@@ -33,7 +33,7 @@ class SemHashImpl : public torch::nn::Cloneable<SemHashImpl> {
   void reset() override {}
   void pretty_print(std::ostream& stream) const override;
 
-  SemHashOptions options;  ///< Those that it was made with.
+  SemHashOptions options;  ///< The options that the module was made with.
 };
 
 /// Holds a SemHashImpl. It is spelt out so that `SemHash({.noise = 0.5})` compiles.

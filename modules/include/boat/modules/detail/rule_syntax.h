@@ -23,9 +23,6 @@ std::string spelling(const std::string& name);
 /// Returns "heading: a, b, c", on as many such lines as it takes.
 std::string list_lines(const std::string& heading, const std::vector<std::string>& names);
 
-/// Returns a sentence, with a space before it, that names the nearest of `names`; or nothing.
-std::string suggestion(std::string_view name, const std::vector<std::string>& names);
-
 /// A cursor over one line's words, names and punctuation.
 class Line {
  public:

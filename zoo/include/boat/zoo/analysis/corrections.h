@@ -14,7 +14,7 @@ namespace boat::zoo {
 
 /// Which concept is checked next.
 enum class CheckOrder : std::uint8_t {
-  Random,  ///< The same for every model.
+  Random,  ///< A random order, which is the same for every model.
   /// Each time, a condition of the rule that now decides, failed ones first. Once all of those are
   /// checked, at random.
   ByRule,

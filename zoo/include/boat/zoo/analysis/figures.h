@@ -15,7 +15,7 @@ using MetricsByModel = std::vector<std::pair<std::string, Json>>;
 
 /// Returns a bar for each model's explanations as SVG text, or nothing if none has that metric.
 std::string faithfulness_figure(const MetricsByModel& models);
-/// The same with curves of accuracy against the number of concepts checked.
+/// Returns an SVG image with curves of accuracy against the number of concepts checked.
 std::string corrections_figure(const MetricsByModel& models);
 
 /// @}

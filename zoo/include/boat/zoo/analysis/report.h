@@ -17,14 +17,20 @@ namespace boat::zoo {
 std::string html_report(const TrainedModel& model, const Examples& held_out, const Readout& readout,
                         const Json& history);
 
-/// The same for a model without concepts: its metrics, curves and settings.
-/// @param history As above, and with `violations`.
-std::string html_report(const Json& training, const Json& metrics, const Json& history);
+/// Returns such a page for a model without concepts: its metrics, curves and settings.
+/// @param history Objects with `step`, `loss`, `training_accuracy`, `held_out_accuracy` and
+/// `violations`.
+/// @param sections Further HTML, which goes below the curves.
+std::string html_report(const Json& training, const Json& metrics, const Json& history,
+                        const std::string& sections = "");
+
+/// Returns a share as text, such as `99.50%`.
+std::string percent(double share);
 
 /// A concept that is true where `x * for_x + y * for_y + offset > 0`.
 struct DecisionLine {
   double for_x = 0;   ///< The first input's weight.
-  double for_y = 0;   ///< The second's.
+  double for_y = 0;   ///< The second input's weight.
   double offset = 0;  ///< The bias.
 };
 

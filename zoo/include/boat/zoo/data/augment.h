@@ -15,9 +15,9 @@ at::Tensor random_affine(const at::Tensor& images, double shift, double warp, bo
 
 /// Settings of augmented_batch().
 struct Augmentation {
-  double shift = 0;       ///< See random_affine().
-  double warp = 0;        ///< Likewise.
-  bool mirror = false;    ///< Likewise.
+  double shift = 0;       ///< The largest move along each axis, in pixels.
+  double warp = 0;        ///< The largest change to each entry of the 2 x 2 matrix.
+  bool mirror = false;    ///< Whether to swap left and right in half of the images.
   double background = 0;  ///< What moves in from beyond the edges, in [0, 1].
 
   /// Returns whether it changes an image.

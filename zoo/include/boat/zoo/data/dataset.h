@@ -19,11 +19,11 @@ struct Examples {
   at::Tensor labels;         ///< [count], indices into Dataset::classes.
   at::Tensor concepts = {};  ///< The true concepts, where known: Boolean, [count, concepts].
 
-  /// Returns their number.
+  /// Returns the number of examples.
   [[nodiscard]] std::int64_t size() const { return labels.size(0); }
-  /// Returns those from `begin` up to `end`, sharing their memory.
+  /// Returns the examples from `begin` up to `end`, sharing their memory.
   [[nodiscard]] Examples slice(std::int64_t begin, std::int64_t end) const;
-  /// Returns a copy of those at `indices`.
+  /// Returns a copy of the examples at `indices`.
   [[nodiscard]] Examples select(const at::Tensor& indices) const;
   /// Returns at most `count` examples, evenly spaced.
   [[nodiscard]] Examples sample(std::int64_t count) const;
@@ -33,9 +33,9 @@ struct Examples {
 
 /// A classification problem.
 struct Dataset {
-  Examples train;                              ///< To learn from.
-  Examples test;                               ///< To score on.
-  std::vector<std::string> classes;            ///< Their names.
+  Examples train;                              ///< The examples to learn from.
+  Examples test;                               ///< The examples to score on.
+  std::vector<std::string> classes;            ///< The classes' names.
   std::optional<modules::RuleSet> truth = {};  ///< The rules behind generated data.
   /// The names of annotated concepts, which an encoder is then taught. True concepts without names
   /// serve only to score.

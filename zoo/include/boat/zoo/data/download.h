@@ -13,15 +13,15 @@ namespace boat::zoo {
 /// A file that can be downloaded and checked.
 struct RemoteFile {
   std::string name;        ///< On the host and in the cache.
-  std::int64_t bytes = 0;  ///< Its size.
-  std::string sha256;      ///< In lower-case hexadecimal.
+  std::int64_t bytes = 0;  ///< The file's size.
+  std::string sha256;      ///< The file's hash, in lower-case hexadecimal.
 };
 
 /// Files that are published together.
 struct RemoteFolder {
   std::string name;                ///< Of its folder in the cache.
   std::vector<std::string> hosts;  ///< Addresses that end in a slash, tried in turn.
-  std::vector<RemoteFile> files;   ///< All are fetched.
+  std::vector<RemoteFile> files;   ///< The files to fetch.
 };
 
 /// Receives a file and how many of its bytes have arrived.

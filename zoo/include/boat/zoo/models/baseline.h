@@ -11,27 +11,28 @@ namespace boat::zoo {
 
 /// What classifies the concepts.
 enum class Head : std::uint8_t {
-  Dnf,     ///< Rules.
+  Dnf,     ///< A DNF layer, which learns rules.
   Linear,  ///< One linear layer.
   Mlp,     ///< One hidden layer of 64 units.
   /// A self-explaining network (Alvarez-Melis and Jaakkola, 2018): linear, with weights in [-1, 1]
   /// that a second network gives for each input.
   Senn,
   Blackbox,  ///< Nothing: the encoder gives a logit for each class.
+  None,  ///< There are no concepts: the encoder's logits are the outputs, as in a constraint task.
 };
 
 /// What a baseline's head sees of a concept's logit.
 enum class ConceptValues : std::uint8_t {
   Binary,         ///< What SemHash makes of it.
-  Probabilities,  ///< Its sigmoid.
+  Probabilities,  ///< The logit's sigmoid.
   Logits,         ///< The logit itself.
 };
 
 /// The shape of a Baseline.
 struct BaselineOptions {
-  Head head = Head::Linear;                      ///< Any but Head::Dnf.
+  Head head = Head::Linear;                      ///< What classifies the concepts; not Head::Dnf.
   std::int64_t concepts = 0;                     ///< The head's inputs.
-  std::int64_t classes = 0;                      ///< Its outputs.
+  std::int64_t classes = 0;                      ///< The head's outputs.
   ConceptValues values = ConceptValues::Binary;  ///< What it sees of each.
 };
 
@@ -58,7 +59,7 @@ class BaselineImpl : public torch::nn::Module {
   /// Maps a batch to the classes' logits, [batch, classes].
   at::Tensor forward(const at::Tensor& inputs);
 
-  BaselineOptions options;         ///< Those that it was made with.
+  BaselineOptions options;         ///< The options that the model was made with.
   torch::nn::AnyModule encoder;    ///< From inputs to the concepts' logits; may be empty.
   torch::nn::AnyModule relevance;  ///< SENN's second network; otherwise empty.
   modules::SemHash semhash;        ///< For ConceptValues::Binary.

@@ -3,6 +3,8 @@
 #include <torch/nn/modules/container/sequential.h>
 
 #include <cstdint>
+#include <functional>
+#include <string>
 #include <vector>
 
 /// @file
@@ -16,14 +18,15 @@ namespace boat::zoo {
 /// The shape of an encoder.
 struct EncoderOptions {
   std::vector<std::int64_t> input_shape;  ///< {features} or {channels, height, width}.
-  std::int64_t concepts = 0;              ///< Its outputs.
+  std::int64_t concepts = 0;              ///< The number of logits for each input.
   std::int64_t width = 32;  ///< The channels of the first convolution; later ones have more.
   /// The starting deviation of the logits, except in LeNet. SemHash's noise has deviation 1.
   double gain = 3;
   /// Whether the concepts are taught from annotations. Otherwise the logits are batch-normalised,
   /// which keeps a concept from becoming constant before the rules have found a use for it.
   bool annotated = false;
-  double dropout = 0;  ///< Before the linear layers of vgg_encoder() and resnet18_encoder().
+  double dropout = 0;      ///< Before the linear layers of vgg_encoder() and resnet18_encoder().
+  std::int64_t depth = 2;  ///< The hidden layers or rounds, where an encoder has no fixed number.
 };
 
 /// Layers in sequence. Unlike a `torch::nn::Sequential`, it fits in a `torch::nn::AnyModule`.
@@ -36,16 +39,55 @@ class EncoderImpl : public torch::nn::Cloneable<EncoderImpl> {
   at::Tensor forward(const at::Tensor& inputs) { return layers->forward(inputs); }
   void reset() override;
 
-  torch::nn::Sequential layers;  ///< In that order.
+  torch::nn::Sequential layers;  ///< The layers, from the first to the last.
 };
 /// Holds an EncoderImpl.
 TORCH_MODULE(Encoder);
+
+/// What an encoder takes, after the batch's dimension.
+enum class InputKind : std::uint8_t {
+  Vectors,  ///< Floats, [features].
+  Images,   ///< Floats in [0, 1], [channels, height, width].
+  Boards,   ///< Whole numbers, [cells], as int64.
+};
+
+/// An encoder by name, so that a stored model can build it again.
+///
+/// @snippet own_benchmark.cpp encoder
+struct EncoderKind {
+  std::string name;                      ///< What Architecture::encoder and stored models call it.
+  InputKind inputs = InputKind::Images;  ///< The kind of input that it takes.
+  /// Which of `width`, `depth`, `gain` and `dropout` it reads.
+  std::vector<std::string> settings = {"width"};
+  std::function<Encoder(const EncoderOptions&)> build = nullptr;  ///< Returns a new, untrained one.
+
+  /// Returns whether it reads a setting: `width`, `depth`, `gain` or `dropout`.
+  [[nodiscard]] bool reads(const std::string& setting) const;
+};
+
+/// Makes an encoder known to build() and load_model(). Returns true, so that a constant at the top
+/// level of a file can call it before `main`.
+/// @throws c10::ValueError If its name is taken, or it has no build function.
+bool register_encoder(EncoderKind kind);
+
+/// Lists the registered encoders, sorted by name.
+std::vector<EncoderKind> encoders();
+
+/// Returns the registered encoder of this name.
+/// @throws c10::ValueError If there is none.
+const EncoderKind& find_encoder(const std::string& name);
 
 /// One linear layer on standardised features.
 Encoder linear_encoder(const EncoderOptions& options);
 
 /// Two convolutions and two linear layers, without normalisation, as in the thesis.
 Encoder lenet_encoder(const EncoderOptions& options);
+
+/// The LeNet of CL-STE's authors, whose width is 6: two convolutions and three linear layers.
+Encoder classic_lenet_encoder(const EncoderOptions& options);
+
+/// EncoderOptions::depth hidden layers of EncoderOptions::width units, with ReLUs.
+Encoder mlp_encoder(const EncoderOptions& options);
 
 /// Three convolutions and two linear layers, each batch-normalised: enough for handwriting.
 Encoder convnet_encoder(const EncoderOptions& options);
@@ -65,7 +107,8 @@ Encoder resnet18_encoder(const EncoderOptions& options);
 /// puts their logits side by side.
 Encoder shared_encoder(const Encoder& encoder, std::int64_t parts);
 
-/// Gives an encoder those images as one, each below the last.
+/// Joins the `parts` images of an input into one, each below the last, and gives that to an
+/// encoder.
 Encoder stacking_encoder(const Encoder& encoder, std::int64_t parts);
 
 /// @}

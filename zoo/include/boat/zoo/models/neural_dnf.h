@@ -30,7 +30,7 @@ class NeuralDnfImpl : public torch::nn::Cloneable<NeuralDnfImpl> {
   void reset() override;
 
   torch::nn::AnyModule encoder;  ///< From inputs to the concepts' logits; may be empty.
-  modules::SemHash semhash;      ///< From those to concepts.
+  modules::SemHash semhash;      ///< From logits to concepts.
   modules::Dnf dnf;              ///< From concepts to classes.
 
  private:

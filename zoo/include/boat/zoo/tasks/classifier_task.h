@@ -13,21 +13,21 @@ namespace boat::zoo {
 /// What a head trains on where the concepts are annotated (Koh et al., 2020).
 enum class Bottleneck : std::uint8_t {
   Independent,  ///< The true concepts.
-  Sequential,   ///< The predicted ones, with their mistakes.
-  Joint,        ///< Those too, and the head's loss trains the encoder as well.
+  Sequential,   ///< The predicted concepts, with their mistakes.
+  Joint,        ///< The predicted concepts, and the head's loss trains the encoder as well.
 };
 
 /// Settings of a ClassifierTask. A baseline ignores those that concern rules.
 struct DnfTaskOptions {
-  double regularization = 1e-4;   ///< See modules::DnfLossOptions.
-  double regularize_until = 0.8;  ///< Likewise.
-  double shift = 0;               ///< For images: see random_affine().
-  double warp = 0;                ///< For images: see random_affine().
+  double regularization = 1e-4;   ///< The weight of the penalty on long rules.
+  double regularize_until = 0.8;  ///< The share of training after which that penalty stops.
+  double shift = 0;               ///< The largest random move of an image, in pixels.
+  double warp = 0;  ///< The largest random distortion of an image; see random_affine().
   /// The thesis's policy. Otherwise the most precise class wins, and the nearest if none fires.
   bool first_class_wins = false;
-  double sharpness = 1;     ///< See modules::DnfLossOptions.
-  double sharpen_by = 0.6;  ///< Likewise.
-  double ranking = 1;       ///< Likewise.
+  double sharpness = 1;     ///< The final weight of the penalty on outputs between 0 and 1.
+  double sharpen_by = 0.6;  ///< The share of training by which #sharpness is reached.
+  double ranking = 1;       ///< The weight of the cross-entropy between the classes' outputs.
   bool mirror = false;      ///< For images: also train on their mirror images.
   /// Train convolutions in bfloat16 if the CPU has it. Scores always come from float32.
   bool mixed_precision = false;
@@ -68,7 +68,7 @@ class ClassifierTask : public Task {
   [[nodiscard]] const Architecture& architecture() const { return architecture_; }
   /// Returns up to `count` training examples, with any kept features in place of their images.
   [[nodiscard]] Examples training_sample(std::int64_t count) const;
-  /// Returns the test examples, likewise.
+  /// Returns the test examples, with any kept features in place of their images.
   [[nodiscard]] const Examples& held_out() const { return held_out_; }
 
  protected:
@@ -79,7 +79,7 @@ class ClassifierTask : public Task {
 
   /// What encode() gives.
   struct Batch {
-    at::Tensor inputs;        ///< Augmented.
+    at::Tensor inputs;        ///< The inputs, after any augmentation.
     at::Tensor labels;        ///< Indices into the classes.
     at::Tensor concepts;      ///< What the head trains on.
     at::Tensor concept_loss;  ///< Undefined unless the encoder is taught annotated concepts.
@@ -97,9 +97,9 @@ class ClassifierTask : public Task {
   /// Returns the model's encoder, which may be empty.
   virtual torch::nn::AnyModule& encoder() = 0;
 
-  Dataset data_;               ///< See data().
-  Architecture architecture_;  ///< See architecture().
-  DnfTaskOptions options_;     ///< Those that it was made with.
+  Dataset data_;               ///< The training and test examples.
+  Architecture architecture_;  ///< The model's shape, completed from the data.
+  DnfTaskOptions options_;     ///< The options that the task was made with.
   Examples rows_;              ///< The training examples, on the device.
 
  private:

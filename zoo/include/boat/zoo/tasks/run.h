@@ -15,9 +15,9 @@ namespace boat::zoo {
 /// What to train. A choice left empty takes its default or, on a resume, the first run's value.
 struct Request {
   std::string benchmark;                   ///< A name from `boat zoo list`.
-  std::optional<std::string> recipe = {};  ///< default or paper.
+  std::optional<std::string> recipe = {};  ///< Whose settings to use: default or paper.
   std::optional<std::string> method = {};  ///< boat (the default), ste or real.
-  std::optional<std::uint32_t> seed = {};  ///< By default 1.
+  std::optional<std::uint32_t> seed = {};  ///< Decides all that is random; by default 1.
   /// Hold out the last sixth of the training data, and score on that instead of the test data.
   std::optional<bool> validate = {};
   Json settings = Json::object();   ///< Changes to the recipe; see Settings.
@@ -45,12 +45,12 @@ struct RunResult {
   std::filesystem::path folder;                ///< The model folder.
   std::optional<TrainedModel> model = {};      ///< Empty if a hook stopped the run.
   std::optional<modules::RuleSet> truth = {};  ///< The rules behind generated data.
-  std::vector<std::string> concepts = {};      ///< See DnfTask::describe_concepts.
+  std::vector<std::string> concepts = {};      ///< What each concept means, where that can be said.
   Json history = Json::array();  ///< The points of the report's curves; see docs/formats.md.
 };
 
-/// Trains a benchmark into a model folder, with a checkpoint every few seconds, scores the rules
-/// as they are printed there, and writes the report.
+/// Trains any registered benchmark into a model folder, with a checkpoint every few seconds. Then
+/// it scores the model, by its printed rules if it has any, and writes the report.
 /// @throws c10::ValueError For a bad request or data file, or a folder that holds another run.
 ///
 /// @snippet reuse_zoo_model.cpp load

@@ -10,7 +10,7 @@ namespace boat::zoo {
 
 /// How well rules classify some rows; each is a share of the rows.
 struct Score {
-  double accuracy = 0;  ///< Under the policy.
+  double accuracy = 0;  ///< The share that is right, with the policy breaking ties.
   /// Exactly one class fires. Of two classes, a default without rules fires when the other does
   /// not.
   double exactly_one_fires = 0;

@@ -1,30 +1,15 @@
 #pragma once
 
-#include <c10/util/Exception.h>
+#include <boat/detail/errors.h>
 
-#include <exception>
-#include <filesystem>
-#include <string>
+/// @file
+/// `message_of(error)` returns an exception's message, without the backtrace that LibTorch's carry.
+/// `with_file_context(file, work)` calls `work`, and puts the file's name before any error's
+/// message.
 
 namespace boat::zoo {
-/// @addtogroup zoo_train
-/// @{
 
-/// Returns an error's message, without the backtrace that LibTorch's errors carry.
-inline std::string message_of(const std::exception& error) {
-  const auto* torch_error = dynamic_cast<const c10::Error*>(&error);
-  return torch_error != nullptr ? torch_error->what_without_backtrace() : error.what();
-}
+using detail::message_of;
+using detail::with_file_context;
 
-/// Calls `interpret`, and puts the name of the file that it works on before any error.
-template <typename Function>
-auto blaming(const std::filesystem::path& file, const Function& interpret) {
-  try {
-    return interpret();
-  } catch (const std::exception& error) {
-    C10_THROW_ERROR(ValueError, file.string() + ": " + message_of(error));
-  }
-}
-
-/// @}
 }  // namespace boat::zoo

@@ -24,12 +24,15 @@ inline constexpr const char* kCheckpointFile = "checkpoint.safetensors";  ///< T
 std::optional<std::filesystem::path> save_model(const std::filesystem::path& folder,
                                                 const TrainedModel& model);
 
-/// Replaces only the rules, and keeps the earlier ones in the same way.
+/// Replaces only the rules. If the earlier ones differ, it keeps them under the name that it
+/// returns.
 std::optional<std::filesystem::path> save_rules(const std::filesystem::path& folder,
                                                 const modules::RuleSet& rules);
 
 /// Loads a model onto the CPU, in evaluation mode. It runs no code from the folder.
-/// @throws c10::ValueError With the name of a file that is missing, damaged or does not fit.
+/// @throws c10::ValueError With the name of a file that is missing, damaged or does not fit, or of
+/// an
+///   encoder that is not registered.
 TrainedModel load_model(const std::filesystem::path& folder);
 
 /// @}

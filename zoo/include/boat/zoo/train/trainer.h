@@ -17,7 +17,7 @@ struct TrainingOptions {
   /// Warm the learning rate up over 3% of training, then lower it to zero along a cosine. Otherwise
   /// it is constant. Bop's steps do not follow it.
   bool cosine_schedule = false;
-  OptimizerOptions optimizer = {};  ///< The optimizer's.
+  OptimizerOptions optimizer = {};  ///< The learning rates and the flip rule's settings.
   /// Add epochs until there are this many steps: bits take steps to settle, however few the rows.
   std::int64_t least_steps = 0;
 };
