@@ -25,10 +25,10 @@ endfunction()
 function(boat_configure_with_torch target)
   boat_configure(${target})
   target_link_libraries(${target} PUBLIC torch)
-  target_compile_options(${target} PRIVATE "$<$<AND:$<CONFIG:Release>,$<COMPILE_LANGUAGE:CXX>>:-O2>")
+  target_compile_options(${target} PRIVATE "$<$<CONFIG:Release>:-O2;-fvisibility-inlines-hidden>")
 endfunction()
 
-# For such a target that only sets work up and passes it on. It compiles in two thirds of the time.
+# For such a target whose code runs once for each run, not for each step or row.
 function(boat_optimize_lightly target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-Og>)
 endfunction()

@@ -74,6 +74,6 @@ set_target_properties(boat_cli PROPERTIES OUTPUT_NAME boat)
 target_compile_definitions(boat_cli PRIVATE BOAT_VERSION="${PROJECT_VERSION}")
 target_link_libraries(boat_cli PRIVATE boat::zoo CLI11::CLI11 fmt::fmt indicators::indicators)
 
-foreach(target boat_zoo_models boat_zoo_train boat_zoo_analysis boat_zoo_tasks boat_cli)
+foreach(target boat_zoo_analysis boat_cli)
   boat_optimize_lightly(${target})
 endforeach()

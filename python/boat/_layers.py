@@ -263,6 +263,6 @@ class BinaryConv2d(_BinaryConv):
 
 
 class BinaryConv3d(_BinaryConv):
-    """A binary convolution for [batch, channels, depth, height, width]; `BinaryConv2d` explains the arguments."""
+    """A binary convolution for [batch, channels, depth, height, width]; see `BinaryConv2d`."""
 
     _dimensions = 3

@@ -119,6 +119,7 @@ class TableRules:
 
 def diagnose_rules(rules: RuleSet, concepts: Tensor, labels: Tensor) -> list[str]:
     """Says in words which rules are always true, and which classes have only dead rules."""
+
 def diagnose_concepts(names: Sequence[str], concepts: Tensor) -> list[str]:
     """Says in words which concepts are constant."""
 

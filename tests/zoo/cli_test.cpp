@@ -165,15 +165,16 @@ TEST_F(Command, TheComparisonWritesItsTableAndCurves) {
 
 TEST_F(Command, BadInputGetsOneShortMessageAndLeavesNothingBehind) {
   const std::vector<std::pair<Words, std::string>> cases{
-      {{"train", "mnits"}, "no benchmark 'mnits'"},
+      {{"train", "mnits"}, "no registered benchmark 'mnits'"},
       {{"train", "images"}, "needs --data"},
-      {{"train", "xor2d", "--head", "tree"}, "head must be dnf, linear, mlp, senn or blackbox"},
+      {{"train", "xor2d", "--head", "tree"},
+       "no head 'tree'. It must be dnf, linear, mlp, senn or blackbox"},
       {{"train", "xor2d", "--head", "mlp", "--method", "ste"}, "only the dnf head"},
       {{"train", "xor2d", "--set", "rate=fast"}, "rate must be a number"},
       {{"predict", "absent", "image.png"}, "absent/model.json"},
       {{"train", "mnist", "--data", "."}, "train-images-idx3-ubyte is missing"},
-      {{"train", "xor2d", "--method", "sgd"}, "method must be boat, ste or real"},
-      {{"train", "xor2d", "--recipe", "best"}, "recipe must be default or paper"},
+      {{"train", "xor2d", "--method", "sgd"}, "no method 'sgd'. It must be boat, ste or real"},
+      {{"train", "xor2d", "--recipe", "best"}, "no recipe 'best'. It must be default or paper"},
       {{"train", "xor2d", "--epochs", "many"}, "--epochs"},
       {{"train", "xor2d", "--seed", "-1"}, "--seed"},
       {{"train", "xor2d", "--set", "rate"}, "NAME=VALUE"},

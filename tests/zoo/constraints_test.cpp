@@ -335,8 +335,10 @@ TEST_F(ConstraintRecipes, RefuseBadRequestsAndLeaveNoFolder) {
   };
   EXPECT_ERROR("digits must be from 1 to 3, got 4", run("mnist-add", {{"digits", 4}}));
   EXPECT_ERROR("no setting 'digits'", run("member", {{"digits", 2}}));
-  EXPECT_ERROR("network must be convnet or lenet", run("member", {{"network", "mlp"}}));
-  EXPECT_ERROR("form must be per-sample or published", run("member", {{"form", "dense"}}));
+  EXPECT_ERROR("no network 'mlp'. It must be classic-lenet, convnet",
+               run("member", {{"network", "mlp"}}));
+  EXPECT_ERROR("no form 'dense'. It must be per-sample or published",
+               run("member", {{"form", "dense"}}));
   EXPECT_ERROR("apply2x2 needs --data", zoo::run({.benchmark = "apply2x2"}));
   EXPECT_ERROR("sudoku has none", zoo::run({.benchmark = "sudoku", .method = "ste"}));
   auto request = on_images("add2x2", Json::object());

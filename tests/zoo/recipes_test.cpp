@@ -69,12 +69,11 @@ TEST_P(EachBenchmark, LearnsUnderTheDefaultRecipe) {
   const bool one_step_an_epoch =
       GetParam() == "svhn" || GetParam() == "images" || GetParam() == "cub";
   auto request = request_for(GetParam(), {{"epochs", one_step_an_epoch ? 400 : 100}});
-  const auto accuracy = [&](std::uint32_t seed) {
-    request.seed = seed;
-    return train(request).metrics.at("accuracy_without_fallback").get<double>();
-  };
-  // On so few pairs, about one seed in ten misses the XOR, and which one depends on the CPU.
-  EXPECT_TRUE(accuracy(1) >= 0.95 || (GetParam() == "sums-to-odd" && accuracy(2) >= 0.95));
+  // On so few pairs, one seed in eight misses the XOR unless it has spare concepts and rules.
+  if (GetParam() == "sums-to-odd") {
+    request.settings.update({{"concepts", 8}, {"rules", 32}, {"sharpen_by", 0.6}});
+  }
+  EXPECT_GE(train(request).metrics.at("accuracy_without_fallback"), 0.95);
 }
 
 TEST_P(EachBenchmark, RunsUnderThePaperRecipeWithEachMethod) {
