@@ -7,7 +7,7 @@ import griffe
 
 
 def signature(name: str, function: griffe.Function) -> str:
-    parameters = []
+    parameters: list[str] = []
     for parameter in function.parameters:
         stars = {"variadic positional": "*", "variadic keyword": "**"}
         kind = parameter.kind.value if parameter.kind else ""

@@ -132,7 +132,7 @@ TEST(Fit, FindsTheRarestOfManyCategoriesThatMatter) {
 }
 
 TEST(Fit, GivesDatesAndTimesRoundThresholdsAndBooleansTheirTruth) {
-  const auto rules = [](tables::Type type, std::vector<double> values, double first_late) {
+  const auto rules = [](tables::Type type, const std::vector<double>& values, double first_late) {
     auto table = labelled(values, [&](double x) { return x >= first_late ? "late" : "early"; });
     table.columns[0].type = type;
     return rule_lines(fit(table, "y", {.class_weights = {{"early", 2}}}));

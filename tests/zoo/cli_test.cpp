@@ -64,6 +64,8 @@ TEST_F(Command, TrainsUsesAndScoresAConstraintModel) {
   zoo::write_file(folder / "a.csv", zoo::board_text(puzzles.givens));
   EXPECT_EQ(zoo({"predict", "model", "a.csv"}).output,
             zoo::board_text(puzzles.solutions) + " solved\n");
+  EXPECT_THAT(zoo({"predict", "model", "a.csv", "--correct", "c1=1"}).errors,
+              HasSubstr("no concepts to correct"));
   EXPECT_THAT(zoo({"train", "mnist-sum"}).errors, HasSubstr("mnist, mnist-add, shortest-path"));
 }
 

@@ -175,6 +175,11 @@ TEST_F(Training, ABadRequestLeavesNoFolder) {
   };
   EXPECT_ERROR("has no setting 'variables'", run_with("variables", 5));
   EXPECT_ERROR("epochs must be a whole number, got 1.5", run_with("epochs", 1.5));
+  for (const auto* encoder : {"symmetric", "mlp"}) {
+    EXPECT_ERROR("takes another kind of input", run_with("encoder", encoder));
+  }
+  EXPECT_ERROR("holds a constraint task's model",
+               run_with("encoder_from", BOAT_FIXTURES "/version4/sudoku"));
   EXPECT_ERROR("epochs must be from 1", run_with("epochs", 0));
   EXPECT_ERROR("1 concepts cannot tell 3 classes apart", run_with("concepts", 1));
   EXPECT_ERROR("at most 1e+08 bits", run_with("rules", 1'000'000'000));

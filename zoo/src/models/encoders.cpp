@@ -177,7 +177,7 @@ Encoder classic_lenet_encoder(const EncoderOptions& options) {
   const auto& shape = options.input_shape;
   TORCH_CHECK_VALUE(
       shape.size() == 3 && shape[1] >= 16 && shape[2] >= 16 && std::ranges::max(shape) <= 128,
-      "lenet takes images of 16 to 128 pixels a side, got ", at::IntArrayRef(shape));
+      "the classic LeNet takes images of 16 to 128 pixels a side, got ", at::IntArrayRef(shape));
   check_range("width", options.width, 2, kLargestWidth);
   const auto wide = options.width * 8 / 3;
   const auto left = [](std::int64_t side) { return ((side - 4) / 2 - 4) / 2; };

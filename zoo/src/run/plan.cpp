@@ -1,5 +1,7 @@
 #include "plan.h"
 
+#include <ATen/Context.h>
+
 #include <algorithm>
 
 #include <boat/detail/names.h>
@@ -40,6 +42,7 @@ Plan::Plan(const Request& request, const RunHooks& hooks, bool is_scoring) {
            .hooks = hooks,
            .data = request.data,
            .official = benchmark.official};
+  at::manual_seed(setup.seed);
   experiment = benchmark.plan(setup);
   setup.settings.add("measure_every", measure_every);
   setup.settings.check_all_added();

@@ -60,6 +60,8 @@ class ClassifierExperiment final : public Experiment {
     StateDict pretrained;
     if (!settings_.encoder_from.empty()) {
       donor = load_model(settings_.encoder_from);
+      TORCH_CHECK_VALUE(!donor->headless, settings_.encoder_from,
+                        " holds a constraint task's model, which has no encoder of concepts");
       TORCH_CHECK_VALUE(!setup_->validate || donor->training["validate"] == true,
                         settings_.encoder_from,
                         " was trained without --validate, so it has seen the validation data");

@@ -41,8 +41,11 @@ ClassifierSettings::ClassifierSettings(const ClassifierRecipe& recipe, Setup& se
 }
 
 void ClassifierSettings::add_encoder(Settings& settings) {
+  const auto inputs = find_encoder(architecture.encoder).inputs;
   settings.add("encoder", architecture.encoder);
   const auto& kind = find_encoder(architecture.encoder);
+  TORCH_CHECK_VALUE(kind.inputs == inputs, "the encoder '", kind.name,
+                    "' takes another kind of input than this benchmark has");
   if (architecture.has_backbone()) settings.add("backbone", backbone);
   if (architecture.head != Head::Blackbox) {
     settings.add("encoder_from", encoder_from);

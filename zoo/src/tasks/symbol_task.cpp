@@ -292,7 +292,7 @@ std::unique_ptr<Experiment> symbol_experiment(Setup& setup, SymbolOptions option
 }
 
 std::vector<Flag> symbol_flags(std::vector<Flag> own) {
-  own.push_back({"network", Flag::Kind::Text, "convnet or lenet"});
+  own.push_back({"network", Flag::Kind::Text, "convnet, lenet or vgg"});
   own.push_back(
       {"lists", Flag::Kind::Path, "Train on the examples that CL-STE's authors list there"});
   return own;

@@ -52,7 +52,7 @@ class TextSource final : public Source {
                                            ? "it is empty"
                                            : row_name(0) + kStrayQuote);
       names = rows[0].cells;
-      for (const auto& name : names) check_quotes(name, header, 0);
+      for (const auto& name : names) std::ignore = check_quotes(name, header, 0);
       start_ += header.size();
     }
     for (auto i = names.size(); format_.header == false && i < layout_.width; ++i)
@@ -119,8 +119,8 @@ class TextSource final : public Source {
   /// Arrow lets a stray quote swallow the rows up to the next one. The cell then spans lines, and
   /// either is not in the text as a well-quoted cell would be, or lies between two ditto marks.
   /// Returns the text after the cell.
-  std::string_view check_quotes(std::string_view cell, std::string_view text,
-                                std::int64_t row) const {
+  [[nodiscard]] std::string_view check_quotes(std::string_view cell, std::string_view text,
+                                              std::int64_t row) const {
     if (cell.find_first_of("\r\n") == std::string_view::npos) return text;
     const auto ends_a_cell = [&](char byte) {
       return byte == layout_.delimiter || byte == '\n' || byte == '\r';

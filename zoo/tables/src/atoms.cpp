@@ -77,7 +77,7 @@ void Atoms::add_categories(const Field& field, const TrainingSet& data, std::int
   for (std::size_t i = 0; i < ranked.size(); ++i) {
     const auto& [rows, chi_square, tells_the_class] = stats[ranked[i]];
     const bool is_wanted = i < wanted && rows > (i < kCoarseCategories ? 0 : 1);
-    if (!is_wanted && !(tells_the_class && ranked.size() > 2)) continue;
+    if (!is_wanted && (!tells_the_class || ranked.size() <= 2)) continue;
     add({index, Test::In, {static_cast<double>(ranked[i])}}, has_gaps,
         is_wanted && i < std::min(kCoarseCategories, count));
   }

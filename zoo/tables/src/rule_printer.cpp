@@ -111,7 +111,7 @@ std::string to_text(const Model& model, const Rule& rule) {
 
 std::string rules_text(const Model& model) {
   auto endings = record_comments(model);
-  for (auto& ending : endings) ending = (ending.empty() ? "" : "   ") + ending + '\n';
+  for (auto& ending : endings) ending = ending.empty() ? "\n" : fmt::format("   {}\n", ending);
   auto text =
       fmt::format("when several fire: prefer {}\nwhen none fires: class {}{}\n",
                   preference_text(model), class_text(model, model.default_class), endings.back());

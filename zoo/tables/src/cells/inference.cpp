@@ -211,7 +211,7 @@ class Inference {
                             std::ranges::none_of(texts_.distinct, has_fraction);  // 1, 2, more
     const bool are_few_words = others.size() <= kMostPlaceholders;
     TORCH_CHECK_VALUE(
-        are_levels || (rows < 4 * other_rows && !(are_few_words && texts > kMostLevels)),
+        are_levels || (rows < 4 * other_rows && (!are_few_words || texts <= kMostLevels)),
         place(others.front()), "is not a ", type_name(type), ", though ", rows, " of the column's ",
         rows + other_rows, " values are. With ", remedy(type),
         " such cells count as missing; with ", remedy(Type::Category), " all are text.");

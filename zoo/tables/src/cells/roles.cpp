@@ -120,7 +120,7 @@ void check_is_discrete(const std::string& name, Cells labels, const CellOptions&
   const bool are_scattered = distinct > 3 && 2 * std::ssize(values) > count;
   TORCH_CHECK_VALUE(
       distinct <= kMostNumericLabels &&
-          !(has_fractions && (distinct > kMostLevels || are_scattered)),
+          (!has_fractions || (distinct <= kMostLevels && !are_scattered)),
       "the target '", name,
       "' looks continuous, and rules predict classes. Bin it first or, if its numbers are classes, "
       "pass ",

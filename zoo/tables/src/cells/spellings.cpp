@@ -90,7 +90,7 @@ bool is_placeholder(std::string_view cell) {
   constexpr std::array<std::string_view, 7> kWords{"none", "null", "na",  "n/a",
                                                    "nan",  "nat",  "<na>"};
   return is_missing(cell) ||
-         std::ranges::any_of(kWords, [&](auto word) { return spells(cell, word); });
+         std::ranges::any_of(kWords, [&](auto keyword) { return spells(cell, keyword); });
 }
 
 bool is_ascii(std::string_view text) {
@@ -99,7 +99,7 @@ bool is_ascii(std::string_view text) {
 
 bool is_utf8(std::string_view text) {
   return utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                            std::ssize(text), nullptr, 0, {}) >= 0;
+                            std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
 }
 
 bool is_whole_numeral(std::string_view text) {

@@ -29,6 +29,7 @@ class Registry {
   [[nodiscard]] std::vector<Entry> all() const {
     const std::scoped_lock lock(mutex_);
     std::vector<Entry> entries;
+    entries.reserve(entries_.size());
     for (const auto& [name, entry] : entries_) entries.push_back(entry);
     return entries;
   }
@@ -37,6 +38,7 @@ class Registry {
     const std::scoped_lock lock(mutex_);
     if (!entries_.contains(name)) {
       std::vector<std::string> names;
+      names.reserve(entries_.size());
       for (const auto& [known, entry] : entries_) names.push_back(known);
       detail::find_name(c10::str("registered ", kind_), name, names);
     }
