@@ -84,7 +84,8 @@ void fuzz_cells(std::string_view input) {
            {{}, Type::Number, Type::Boolean, Type::Date, Type::Time}}) {
     const auto reading = unless_refused([&] { return tables::infer_column("x", cells, {}, type); });
     if (!reading) continue;
-    const auto& column = reading->column;
+    auto column = reading->column;
+    column.notation = tables::Notation::Usual;  // That of text_of(), whatever the cells had.
     require(column.values.size() == cells.size(), input);
     for (const double value : column.values) {
       const auto text = column.text_of(value);
