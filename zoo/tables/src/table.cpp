@@ -1,5 +1,7 @@
 #include <boat/zoo/tables/table.h>
 
+#include <c10/util/Exception.h>
+
 #include <algorithm>
 #include <array>
 #include <charconv>

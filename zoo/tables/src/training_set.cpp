@@ -1,9 +1,12 @@
 #include "training_set.h"
 
+#include <c10/util/Exception.h>
+
 #include <algorithm>
 #include <numeric>
 #include <random>
 #include <set>
+#include <utility>
 
 #include <boat/detail/names.h>
 #include <boat/zoo/tables/detail/column_reader.h>

@@ -1,6 +1,7 @@
 #include <boat/zoo/tables/export.h>
 
 #include <algorithm>
+#include <functional>
 #include <set>
 
 #include "common.h"
