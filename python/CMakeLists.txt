@@ -1,12 +1,13 @@
 Python_add_library(boat_python MODULE WITH_SOABI
-  src/cnf.cpp src/model.cpp src/module.cpp src/optimizer.cpp src/packed.cpp src/rules.cpp)
+  src/cnf.cpp src/model.cpp src/module.cpp src/optimizer.cpp src/packed.cpp src/rules.cpp
+  src/zoo.cpp)
 boat_configure(boat_python)
 set_target_properties(boat_python PROPERTIES OUTPUT_NAME _native CXX_VISIBILITY_PRESET hidden)
 target_compile_options(boat_python PRIVATE $<$<CONFIG:Release>:-O1>) # It only passes calls on.
 # pybind11 must be PyTorch's own, whose headers come with it.
 find_library(BOAT_TORCH_PYTHON torch_python HINTS ${BOAT_PYTORCH_FOLDER}/lib REQUIRED)
-target_link_libraries(boat_python PRIVATE boat::modules ${BOAT_TORCH_PYTHON})
-set(libraries boat boat_modules)
+target_link_libraries(boat_python PRIVATE boat::zoo_train ${BOAT_TORCH_PYTHON})
+set(libraries boat boat_modules boat_zoo_models boat_zoo_train)
 
 if(TARGET boat_onnx)
   add_dependencies(boat_python boat_onnx)
@@ -43,7 +44,8 @@ foreach(dependency hwy::hwy utf8proc::utf8proc)
   endif()
 endforeach()
 
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/notices DESTINATION boat COMPONENT python)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/notices ${PROJECT_SOURCE_DIR}/zoo/ready
+  DESTINATION boat COMPONENT python)
 
 file(CONFIGURE OUTPUT build.json
   CONTENT [[{"boat": "@PROJECT_VERSION@", "torch": "@BOAT_PYTORCH_VERSION@"}]] @ONLY)

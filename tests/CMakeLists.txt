@@ -48,10 +48,15 @@ boat_add_tests(modules
   refine_test.cpp rule_properties_test.cpp rule_set_test.cpp rule_text_test.cpp semhash_test.cpp)
 target_link_libraries(modules_tests PRIVATE rapidcheck)
 
-# The Python tests compare themselves with it.
+# The Python tests compare themselves with these.
 add_executable(boat_twin python/twin.cpp)
 boat_configure_with_torch(boat_twin)
 target_link_libraries(boat_twin PRIVATE boat::modules)
+if(BOAT_ZOO)
+  add_executable(boat_zoo_twin python/zoo_twin.cpp)
+  boat_configure_with_torch(boat_zoo_twin)
+  target_link_libraries(boat_zoo_twin PRIVATE boat::zoo_train)
+endif()
 
 # scripts/check-neon compares its output with that of the same program on NEON.
 add_executable(boat_digest neon/digest.cpp)
@@ -71,9 +76,9 @@ if(BOAT_ZOO)
     find_package(${package} REQUIRED)
   endforeach()
   boat_add_tests(zoo
-    analysis_test.cpp cli_test.cpp constraints_test.cpp data_test.cpp download_test.cpp
-    files_test.cpp image_test.cpp kernels_test.cpp model_test.cpp readers_test.cpp
-    real_data_test.cpp recipes_test.cpp run_test.cpp sample_files.cpp)
+    analysis_test.cpp binary_network_test.cpp cli_test.cpp constraints_test.cpp data_test.cpp
+    download_test.cpp features_test.cpp files_test.cpp image_test.cpp kernels_test.cpp
+    model_test.cpp readers_test.cpp real_data_test.cpp recipes_test.cpp run_test.cpp sample_files.cpp)
   target_link_libraries(zoo_tests
     PRIVATE boat::zoo LibArchive::LibArchive PNG::PNG ZLIB::ZLIB ${BOAT_MATIO})
   add_dependencies(zoo_tests boat_cli)

@@ -65,6 +65,7 @@ def main() -> None:
     package = griffe.load("boat", search_paths=["python"], allow_inspection=False)
     names = [str(name) for name in package.exports or [] if name != "__version__"]
     names = [*sorted(names, key=str.lower), "sklearn.RuleClassifier"]
+    names += [f"zoo.{name}" for name in package["zoo"].exports]
     index = ", ".join(f"[{name}](#boat{name.lower().replace('.', '')})" for name in names)
     blocks = ["# Python reference", "[The guide](python.md) shows these in use.", index]
     for name in names:

@@ -3,7 +3,7 @@
 from boat._build import __version__  # It refuses another PyTorch, so it comes first.
 
 # isort: split
-from boat import _foreign_optimizers  # noqa: F401  It installs a check.
+from boat import _foreign_optimizers, zoo  # noqa: F401  The first installs a check.
 from boat._cnf import CnfForm, CnfLoss
 from boat._dnf import Dnf, DnfWeights, SemHash, revive
 from boat._dnf_loss import dnf_loss

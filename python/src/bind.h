@@ -27,6 +27,7 @@ void bind_optimizer(py::module_& module);
 void bind_packed(py::module_& module);
 void bind_rules(py::module_& module);
 void bind_cnf(py::module_& module);
+void bind_zoo(py::module_& module);
 void bind_tables(py::module_& module);
 
 }  // namespace boat::python

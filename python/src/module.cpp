@@ -15,6 +15,7 @@ PYBIND11_MODULE(_native, module) {
   bind_optimizer(module);
   bind_rules(module);
   bind_cnf(module);
+  bind_zoo(module);
 #ifdef BOAT_WITH_TABLES
   bind_tables(module);
 #endif

@@ -115,6 +115,35 @@ TEST(Report, ShowsCoverageAndLinesAndKeepsNamesAsText) {
   for (const auto* markup : {"<script", "<b>"}) EXPECT_THAT(page, testing::Not(HasSubstr(markup)));
 }
 
+TEST(Report, ShowsWhatEachRuleDecidesAndWhatIsConfused) {
+  const zoo::Examples examples{at::arange(8.0).view({4, 2}), at::tensor({0, 0, 2, 2}, at::kLong)};
+  const auto page = zoo::html_report(model_with_rules(), examples,
+                                     readout_of({1, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0}),
+                                     zoo::Json::array());
+  EXPECT_THAT(
+      page, HasSubstr("<td>if b then z</td><td>3</td><td>100.00%</td><td>66.67%</td>"
+                      "<td>2<br><small>row 2 (4, 5)</small><br><small>row 3 (6, 7)</small><br></td>"
+                      "<td>1<br><small>row 1 (2, 3) is x</small><br></td>"));
+  for (const auto* cell :
+       {"x taken for x: 1 of 2", "x taken for z: 1 of 2", "z taken for z: 2 of 2"}) {
+    EXPECT_THAT(page, HasSubstr(cell));
+  }
+  EXPECT_THAT(page, testing::Not(HasSubstr("z taken for x")));
+}
+
+TEST(Report, FoldsManyClassesAwayAndListsTheirCommonestMistakes) {
+  auto model = model_with_rules();
+  model.rules = {model.rules.atoms(), modules::numbered_names("<i>", 200, 0), model.rules.rules()};
+  const zoo::Examples examples{at::zeros({3, 1, 4, 4}, at::kByte),
+                               at::tensor({0, 150, 150}, at::kLong)};
+  const auto page = zoo::html_report(
+      model, examples, readout_of({1, 0, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0}), zoo::Json::array());
+  EXPECT_THAT(page, HasSubstr("&#62;150</td><td>&#60;i&#62;2</td><td>2 of 2</td>"));
+  EXPECT_THAT(page, HasSubstr("<summary>&#60;i&#62;199: no rules</summary>"));
+  EXPECT_THAT(page, HasSubstr("\"><figcaption>&#60;i&#62;150</figcaption>"));
+  EXPECT_THAT(page, testing::Not(HasSubstr("<i>")));
+}
+
 TEST(Chart, SurvivesNoPointsAConstantAndNotANumber) {
   const auto svg = zoo::to_svg(
       zoo::LineChart{"", "", {{"none"}, {"flat", {1, 2, 3}, {0.2, std::nan(""), 0.2}}}});

@@ -48,7 +48,24 @@ class Command : public testing::Test {
 TEST_F(Command, ListsTheBenchmarks) {
   const auto text = zoo({"list"}).output;
   for (const auto* name : {"synthetic", "xor2d", "mnist"}) EXPECT_THAT(text, HasSubstr(name));
-  EXPECT_EQ(zoo::Json::parse(zoo({"list", "--json"}).output).at("benchmarks").size(), 15);
+  EXPECT_EQ(zoo::Json::parse(zoo({"list", "--json"}).output).at("benchmarks").size(), 17);
+  EXPECT_THAT(text, HasSubstr("on the test set, by: boat zoo train sums-to-odd"));
+}
+
+TEST_F(Command, AReadyModelPredictsByNameAndStaysAsItIs) {
+  auto seven = at::zeros({1, 28, 28}, at::kByte);
+  seven.slice(1, 6, 9).slice(2, 7, 21).fill_(255);
+  for (int row = 8; row < 24; ++row) seven[0][row].narrow(0, 22 - row / 2, 3).fill_(255);
+  zoo::write_file(folder / "seven.png", png_bytes(seven));
+  fs::create_directory(folder / "mnist");  // A folder of data does not hide the model.
+  EXPECT_THAT(zoo({"predict", "mnist", "seven.png"}).output, HasSubstr("seven.png: 7\n  rule "));
+  EXPECT_THAT(zoo({"derive", "mnist", "x", "--from", "7", "--with", "c1=0"}).errors,
+              HasSubstr("is a ready model, and stays as it is"));
+  EXPECT_THAT(zoo({"predict", "minst", "seven.png"}).errors,
+              HasSubstr("The ready models are: binary-cifar10, cifar10, mnist, sums-to-odd"));
+
+  fs::copy(BOAT_FIXTURES "/version4/binary", folder / "mnist");  // A user's own model does.
+  EXPECT_THAT(zoo({"predict", "mnist", "seven.png"}).output, testing::Not(HasSubstr("rule")));
 }
 
 TEST_F(Command, TrainsUsesAndScoresAConstraintModel) {

@@ -9,7 +9,8 @@
 #include <boat/zoo/data/official_files.h>
 #include <boat/zoo/data/sudoku.h>
 #include <boat/zoo/data/svhn.h>
-#include <boat/zoo/tasks/run.h>
+#include <boat/zoo/tasks/evaluation.h>
+#include <boat/zoo/train/ready_models.h>
 #include "support/dense_cnf.h"
 #include "support/process.h"
 #include "support/warnings.h"
@@ -145,6 +146,36 @@ TEST_F(RealData, RulesTellAll200BirdsApartByTheirTrueConcepts) {
                                 .out = folder.path()});
   EXPECT_EQ(result.model.value().rules.classes().size(), 200);
   EXPECT_GE(result.model.value().metrics.at("accuracy_without_fallback"), 0.99);
+}
+
+TEST_F(RealData, TheReadyModelsScoreWhatTheyClaim) {
+  SKIP_WITHOUT("cifar10");
+  const std::map<std::string, double> least{
+      {"binary-cifar10", 0.833}, {"cifar10", 0.88}, {"mnist", 0.994}, {"sums-to-odd", 0.99}};
+  const auto cifar10 = zoo::read_cifar10(data_sets / "cifar10");
+  ASSERT_EQ(zoo::ready_models().size(), least.size());
+  for (const auto& ready : zoo::ready_models()) {
+    const auto model = zoo::load_model(ready.name);
+    const auto metrics = ready.name.ends_with("cifar10")
+                             ? zoo::measure(model, cifar10, model.read(cifar10.test.inputs))
+                             : zoo::evaluate(model, mnist);
+    // Another CPU rounds differently, which can change a few of the 10,000 answers.
+    EXPECT_NEAR(metrics.at("test_accuracy"), ready.test_accuracy, 0.002) << ready.name;
+    EXPECT_GE(ready.test_accuracy, least.at(ready.name)) << ready.name;
+  }
+}
+
+TEST_F(RealData, ThePaperRecipesLearnEarly) {
+  for (const auto& [name, epochs, least] :
+       {std::tuple{"mnist", 1, 0.95}, {"sums-to-odd", 4, 0.92}}) {
+    const ScratchFolder folder;
+    const auto result = zoo::run({.benchmark = name,
+                                  .recipe = "paper",
+                                  .settings = {{"epochs", epochs}},
+                                  .data = mnist,
+                                  .out = folder.path()});
+    EXPECT_GT(result.model.value().metrics.at("test_accuracy"), least) << name;
+  }
 }
 
 TEST_F(RealData, OneEpochOfMnistPasses95Percent) {

@@ -109,6 +109,35 @@ TEST_F(Recipes, EachBaselineLearnsAndLoadsAgain) {
   }
 }
 
+TEST(LinearHead, StartsEachClassAtACodeOfItsOwn) {
+  for (const std::int64_t classes : {10, 32, 40}) {
+    const zoo::Baseline model(torch::nn::AnyModule(zoo::linear_encoder({{2}, 5})),
+                              zoo::BaselineOptions{.concepts = 5, .classes = classes});
+    const auto codes = model->head->parameters().front().gt(0).slice(0, 0, 32);
+    EXPECT_TRUE(same(model.ptr()->classify(codes, {}).slice(1, 0, 32).argmax(1),
+                     at::arange(codes.size(0))));
+  }
+}
+
+TEST_F(Recipes, ASumOverTheBatchCountsThePenaltyOnce) {
+  const auto first_loss = [&](bool sums, double regularization) {
+    auto request = request_for(
+        "synthetic",
+        {{"sum_over_batch", sums}, {"batch_size", 100}, {"regularization", regularization}});
+    fs::remove_all(request.out);
+    double value = 0;
+    zoo::run(request, {.after_step = [&](auto& /*trainer*/, const at::Tensor& loss) {
+               value = loss.item<double>();
+               return false;
+             }});
+    return value;
+  };
+  const double errors = first_loss(false, 0);
+  const double penalty = first_loss(false, 0.5) - errors;
+  EXPECT_GT(penalty, 1);
+  EXPECT_NEAR(first_loss(true, 0.5), 100 * errors + penalty, 1e-3);
+}
+
 TEST_F(Recipes, AnExclusiveOrTakesMoreThanALinearHead) {
   const auto accuracy = [&](const std::string& name, const std::string& head) {
     Json changes{{"head", head}, {"epochs", 60}};

@@ -5,14 +5,16 @@
 
 #include <algorithm>
 
+#include <boat/zoo/train/ready_models.h>
 #include "options.h"
 
 namespace boat::cli {
 namespace {
 
-/// A resumed run may be started from another folder.
+/// A resumed run may be started from another folder. A ready model's name holds in any.
 std::string as_absolute(const std::string& path) {
-  return path.empty() ? path : std::filesystem::absolute(path).string();
+  return path.empty() || zoo::find_model(path) != path ? path
+                                                       : std::filesystem::absolute(path).string();
 }
 
 template <typename T>

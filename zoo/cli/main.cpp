@@ -5,6 +5,7 @@
 
 #include <boat/zoo/tasks/benchmark.h>
 #include <boat/zoo/train/errors.h>
+#include <boat/zoo/train/ready_models.h>
 #include "benchmark_flags.h"
 #include "options.h"
 #include "table_commands.h"
@@ -57,17 +58,19 @@ void describe_train(CLI::App& command, TrainArguments& arguments) {
 }
 
 void describe_predict(CLI::App& command, PredictArguments& arguments) {
-  command.add_option("MODEL_DIR", arguments.model, "A model folder")->required();
+  command.add_option("MODEL", arguments.model, "A model folder, or a ready model's name")
+      ->required();
   command
-      .add_option("IMAGE", arguments.files,
-                  "PNG or JPEG files; CSV files of concepts or of puzzles")
+      .add_option("FILE", arguments.files,
+                  "PNG or JPEG images; CSV concepts or puzzles; safetensors features")
       ->required();
   add_concept_values(command, "--correct", arguments.corrections, "Override a concept");
   add_json_flag(command, arguments.json);
 }
 
 void describe_eval(CLI::App& command, EvalArguments& arguments) {
-  command.add_option("MODEL_DIR", arguments.models, "Model folders")->required();
+  command.add_option("MODEL", arguments.models, "Model folders, or ready models' names")
+      ->required();
   add_data_option(command, arguments.data);
   command.add_option("--figures", arguments.figures, "Plot faithfulness and corrections there")
       ->type_name("DIR");
@@ -96,7 +99,19 @@ void list(bool as_json) {
     text += fmt::format("{:15}{}{}\n", benchmark.name, benchmark.summary,
                         benchmark.needs_data() ? " (needs --data)" : "");
   }
-  std::cout << (as_json ? zoo::Json{{"benchmarks", entries}}.dump() + '\n' : text);
+  auto ready = zoo::Json::array();
+  for (const auto& model : zoo::ready_models()) {
+    if (ready.empty()) text += "\nReady models, as in 'boat zoo predict mnist seven.png':\n";
+    ready.push_back({{"name", model.name},
+                     {"test_accuracy", model.test_accuracy},
+                     {"command", model.command},
+                     {"credit", model.credit},
+                     {"folder", model.folder}});
+    text += fmt::format("{0:15}{1} on the test set, by: {2}\n{3:15}{4}\n", model.name,
+                        zoo::percent(model.test_accuracy), model.command, "", model.credit);
+  }
+  std::cout << (as_json ? zoo::to_text({{"benchmarks", entries}, {"ready_models", ready}}) + '\n'
+                        : text);
 }
 
 int dispatch(int argc, char** argv) {
@@ -117,7 +132,9 @@ int dispatch(int argc, char** argv) {
   const auto add = [&](const char* name, const char* help, std::function<void()> action) -> auto& {
     return *zoo->add_subcommand(name, help)->callback(std::move(action));
   };
-  add_json_flag(add("list", "List the benchmarks", [&] { list(list_as_json); }), list_as_json);
+  add_json_flag(
+      add("list", "List the benchmarks and the ready models", [&] { list(list_as_json); }),
+      list_as_json);
   describe_train(add("train", "Train a model, and print its rules and scores",
                      [&] { status = train(training); }),
                  training);

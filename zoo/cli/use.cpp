@@ -11,6 +11,7 @@
 #include <boat/zoo/tasks/prediction.h>
 #include <boat/zoo/train/errors.h>
 #include <boat/zoo/train/files.h>
+#include <boat/zoo/train/ready_models.h>
 #include "progress.h"
 #include "report.h"
 
@@ -77,7 +78,11 @@ void evaluate(const EvalArguments& arguments) {
 void derive(const DeriveArguments& arguments) {
   const auto model = zoo::load_model(arguments.model);
   TORCH_CHECK_VALUE(model.has_rules(), arguments.model.string(), " has no rules");
-  const zoo::FolderLock lock(arguments.model);
+  const auto folder = zoo::find_model(arguments.model);
+  TORCH_CHECK_VALUE(folder == arguments.model, arguments.model.string(),
+                    " is a ready model, and stays as it is. Derive in a copy of its folder, ",
+                    folder.string());
+  const zoo::FolderLock lock(folder);
   const auto& before = model.rules;
   const auto rules =
       derive_class(before, detail::find_name("class", arguments.parent, before.classes()),

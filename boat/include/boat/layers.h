@@ -128,6 +128,9 @@ class BinaryConvImpl : public BinaryLayer, public torch::nn::Cloneable<BinaryCon
   BinaryConvImpl(std::int64_t inputs, std::int64_t outputs, torch::ExpandingArray<D> size,
                  const BinaryConvOptions<D>& options = {});
 
+  /// Returns the options that the layer was made with.
+  [[nodiscard]] const BinaryConvOptions<D>& options() const { return options_; }
+
   /// Maps [batch, inputs, ...] to [batch, outputs, ...].
   /// @throws c10::ValueError For an input of another shape.
   [[nodiscard]] at::Tensor forward(const at::Tensor& input);

@@ -2,20 +2,23 @@
 
 #include <ATen/ATen.h>
 #include <fmt/format.h>
-#include <openssl/evp.h>
 
 #include <algorithm>
 
-#include <boat/modules/rule_text.h>
 #include <boat/zoo/analysis/chart.h>
 #include <boat/zoo/analysis/figures.h>
-#include <boat/zoo/data/image.h>
+#include "confusion.h"
+#include "html.h"
+#include "rule_table.h"
 
 namespace boat::zoo {
 namespace {
 
+using html::element;
+using html::row;
+
 constexpr std::int64_t kImagesInAStrip = 8;
-constexpr std::int64_t kThumbnailSide = 56;
+
 constexpr std::int64_t kMostPoints = 1000;
 
 constexpr const char* kHead = R"(<!DOCTYPE html>
@@ -28,19 +31,14 @@ table { border-collapse: collapse }
 th, td { padding: 3px 12px 3px 0; border-bottom: 1px solid #e4e4e4; text-align: left }
 td { overflow-wrap: anywhere; min-width: 5em }
 svg, img { max-width: 100%; vertical-align: top }
+figure { display: inline-block; margin: 2px 4px 2px 0; vertical-align: top; font-size: 11px }
+figcaption { width: 0; min-width: 100% }
+summary { cursor: pointer; padding: 2px 0 }
+.rules { width: 100%; table-layout: fixed }
+.rules td { vertical-align: top }
 .problems { background: #fff3e0; padding: 0.5em 1em; border-left: 4px solid #d55e00 }
 </style>
 )";
-
-std::string element(const char* tag, std::string_view text) {
-  return fmt::format("<{0}>{1}</{0}>", tag, escape_markup(text));
-}
-
-std::string row(const char* tag, const std::vector<std::string>& cells) {
-  std::string html = "<tr>";
-  for (const auto& cell : cells) html += element(tag, cell);
-  return html + "</tr>\n";
-}
 
 std::string section(const char* heading, const char* caption, const std::string& body) {
   if (body.empty()) return "";
@@ -105,41 +103,6 @@ std::string closing(const Json& training) {
          "</html>\n";
 }
 
-std::string rule_table(const modules::RuleSet& rules, const at::Tensor& concepts,
-                       const at::Tensor& labels) {
-  const modules::BitMatrix inputs(concepts);
-  auto html = row("th", {"Rule", "Fires on", "Covers of its class", "Precision"});
-  for (const auto& rule : rules.rules()) {
-    modules::BitMatrix column(inputs.rows(), 1);
-    std::ranges::copy(rules.covers(rule, inputs), column.column(0).begin());
-    const auto fires = column.unpack().squeeze(1);
-    const auto hits = (fires & (labels == rule.label)).sum().item<double>();
-    const auto share_of = [&](const at::Tensor& rows) {
-      return rows.any().item<bool>() ? percent(hits / rows.sum().item<double>()) : "";
-    };
-    html += row("td", {to_text(rules, rule), fmt::format("{}", fires.sum().item<std::int64_t>()),
-                       share_of(labels == rule.label), share_of(fires)});
-  }
-  const auto policy = policy_text(rules);
-  const auto end = policy.find('\n');
-  return "<table>" + html + "</table>" + element("p", policy.substr(0, end)) +
-         element("p", policy.substr(end + 1));
-}
-
-/// Returns a picture of some images, [count, channels, height, width], side by side.
-std::string strip(const at::Tensor& images) {
-  std::vector<at::Tensor> thumbnails;
-  for (const auto& image : images.unbind()) {
-    thumbnails.push_back(fit_image(image, {image.size(0), kThumbnailSide, kThumbnailSide}));
-  }
-  const auto jpeg = encode_jpeg(at::cat(thumbnails, 2));
-  std::vector<unsigned char> base64(4 * (jpeg.size() / 3 + 2));
-  base64.resize(EVP_EncodeBlock(base64.data(), reinterpret_cast<const unsigned char*>(jpeg.data()),
-                                static_cast<int>(jpeg.size())));
-  return R"(<td><img alt="examples" src="data:image/jpeg;base64,)" +
-         std::string(base64.begin(), base64.end()) + "\"></td>";
-}
-
 std::string gallery(const TrainedModel& model, const at::Tensor& images, const Readout& readout) {
   const auto& architecture = model.architecture;
   if (!architecture.takes_images() || architecture.head == Head::Blackbox) return "";
@@ -151,7 +114,9 @@ std::string gallery(const TrainedModel& model, const at::Tensor& images, const R
     for (const bool largest : {true, false}) {
       const auto count = std::min(kImagesInAStrip, images.size(0));
       const auto rows = std::get<1>(readout.logits.select(1, k).topk(count, 0, largest));
-      html += strip(parts[k * architecture.parts / concepts].index_select(0, rows));
+      html += "<td>" +
+              html::picture(parts[k * architecture.parts / concepts].index_select(0, rows)) +
+              "</td>";
     }
     html += "</tr>\n";
   }
@@ -210,9 +175,17 @@ std::string html_report(const TrainedModel& model, const Examples& held_out, con
   const MetricsByModel metrics{{"", model.metrics}};
   auto html = opening(title, model.metrics, curves(history, model.has_rules()));
   html += section("Decision lines", "", plane(model, held_out));
+  const auto predicted = model.classify(readout);
+  html +=
+      section("Confusion matrix",
+              "Rows are the true classes of the held-out examples, and columns the predicted ones.",
+              confusion_html(model.rules.classes(), held_out.label_span(), predicted));
   if (model.has_rules()) {
-    html += section("Rules", "Counted on the held-out examples.",
-                    rule_table(model.rules, readout.concepts, held_out.labels));
+    html += section("Rules",
+                    "Counted on the held-out examples. A rule decides those whose prediction it "
+                    "explains: as the first of the winning class to fire or, if none does, as the "
+                    "nearest. Under a mistake stands its true class.",
+                    rules_html(model, held_out, readout.concepts));
   }
   html += section("Corrections",
                   "A checked concept takes its true value. 'By rule' checks the conditions of the "

@@ -7,7 +7,15 @@ namespace {
 
 std::unique_ptr<Experiment> plan_cifar10(Setup& setup) {
   auto recipe = small_photo_recipe(setup.recipe);
-  recipe.task.mirror = setup.recipe == Recipe::Default;
+  if (setup.recipe == Recipe::Paper) {
+    recipe.training.batch_size = 256;
+  } else {
+    recipe.architecture.encoder = "small-resnet";
+    recipe.architecture.gain = 1.5;
+    recipe.task.mirror = true;
+    recipe.training.epochs = 40;
+    recipe.training.optimizer.learning_rate = 5e-3;
+  }
   return classifier_experiment(setup, recipe, [&] { return read_cifar10(setup.data_folder()); });
 }
 

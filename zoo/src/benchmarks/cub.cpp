@@ -9,8 +9,11 @@ constexpr std::int64_t kImagesOfAClass = 30;
 
 ClassifierRecipe recipe_for_rules_alone(Recipe recipe) {
   auto made = common_recipe(recipe);
-  made.training.epochs = 100;
-  if (recipe == Recipe::Paper) return made;
+  if (recipe == Recipe::Paper) {
+    made.training.epochs = 50;
+    made.task.sum_over_batch = true;
+    return made;
+  }
   made.architecture.dnf.rules = 8;
   made.training.epochs = 1;
   made.training.least_steps = 3000;

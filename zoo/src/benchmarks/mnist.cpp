@@ -6,8 +6,9 @@ namespace boat::zoo {
 namespace {
 
 std::unique_ptr<Experiment> plan_mnist(Setup& setup) {
-  return classifier_experiment(setup, handwriting_recipe(setup.recipe),
-                               [&] { return read_idx_folder(setup.data_folder()); });
+  auto recipe = handwriting_recipe(setup.recipe);
+  if (setup.recipe == Recipe::Default) recipe.training.epochs = 30;
+  return classifier_experiment(setup, recipe, [&] { return read_idx_folder(setup.data_folder()); });
 }
 
 const bool kMnist = register_benchmark(

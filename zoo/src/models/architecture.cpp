@@ -74,14 +74,17 @@ Baseline build_baseline(const Architecture& architecture) {
     options.values = architecture.annotated ? ConceptValues::Probabilities : ConceptValues::Logits;
   }
   auto encoder = make_encoder(architecture, dnf.concepts);
-  if (architecture.head != Head::Senn || !architecture.has_encoder())
-    return Baseline(encoder, options);
-
-  TORCH_CHECK_VALUE(!architecture.has_backbone(), "senn needs an encoder other than resnet18");
-  auto second = architecture;  // Half as wide, and with outputs that tanh does not saturate.
-  second.width = (architecture.width + 1) / 2;
-  second.gain = 1;
-  return Baseline(encoder, options, make_encoder(second, dnf.concepts * dnf.classes));
+  torch::nn::AnyModule relevance;
+  if (architecture.head == Head::Senn && architecture.has_encoder()) {
+    TORCH_CHECK_VALUE(!architecture.has_backbone(), "senn needs an encoder other than resnet18");
+    auto second = architecture;  // Half as wide, and with outputs that tanh does not saturate.
+    second.width = (architecture.width + 1) / 2;
+    second.gain = 1;
+    relevance = make_encoder(second, dnf.concepts * dnf.classes);
+  }
+  Baseline network(encoder, options, relevance);
+  if (architecture.has_binary_encoder()) set_method(*network, architecture.method);
+  return network;
 }
 
 Encoder build_headless(const Architecture& architecture) {

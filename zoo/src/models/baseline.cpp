@@ -3,10 +3,33 @@
 #include <torch/nn/modules/activation.h>
 #include <torch/nn/modules/linear.h>
 
+#include <cmath>
+#include <set>
+
 namespace boat::zoo {
 namespace {
 
 constexpr std::int64_t kHeadUnits = 64;
+
+/// Returns a linear layer that starts each class at a pattern of signs of its own.
+///
+/// The encoder learns to give each class the concepts that the signs of its weights ask for. Random
+/// weights often ask the same of two classes: 10 classes among 32 patterns do so four times in
+/// five. Training then parts the two by SemHash's soft values, which evaluation does not have.
+torch::nn::Linear linear_on_distinct_codes(std::int64_t concepts, std::int64_t classes) {
+  torch::nn::Linear layer(concepts, classes);
+  const at::NoGradGuard no_grad;
+  std::set<std::vector<float>> taken;
+  for (const auto& weights : layer->weight.unbind()) {
+    if (static_cast<double>(taken.size()) >= std::exp2(concepts)) taken.clear();
+    const auto* first = weights.const_data_ptr<float>();
+    do {
+      weights.bernoulli_(0.5).mul_(2).sub_(1);
+    } while (!taken.emplace(first, first + concepts).second);
+  }
+  layer->bias.copy_(-layer->weight.sum(1) / 2);  // Each class then scores its own pattern alike.
+  return layer;
+}
 
 }  // namespace
 
@@ -18,7 +41,9 @@ BaselineImpl::BaselineImpl(torch::nn::AnyModule concept_encoder,
       relevance(std::move(relevance_network)) {
   const auto features = encoder.is_empty() ? 2 * options.concepts : options.concepts;
   if (options.head == Head::Linear) {
-    head->push_back(torch::nn::Linear(features, options.classes));
+    head->push_back(options.values == ConceptValues::Binary && !encoder.is_empty()
+                        ? linear_on_distinct_codes(features, options.classes)
+                        : torch::nn::Linear(features, options.classes));
   } else if (options.head == Head::Mlp) {
     head->push_back(torch::nn::Linear(features, kHeadUnits));
     head->push_back(torch::nn::ReLU());

@@ -13,8 +13,9 @@
 #include <cmath>
 
 #include <boat/layers.h>
+#include <boat/sign.h>
 #include <boat/zoo/detail/check_range.h>
-#include <boat/zoo/models/pool.h>
+#include <boat/zoo/models/layers.h>
 #include <boat/zoo/models/resnet.h>
 
 namespace boat::zoo {
@@ -82,6 +83,13 @@ void check_images(const EncoderOptions& options, std::int64_t largest_side) {
                     kLargestWidth, "], got ", options.width);
 }
 
+std::int64_t checked_features(const EncoderOptions& options) {
+  TORCH_CHECK_VALUE(options.input_shape.size() == 1 && options.input_shape[0] > 0,
+                    "this encoder takes vectors, got inputs of shape ",
+                    at::IntArrayRef(options.input_shape));
+  return options.input_shape[0];
+}
+
 /// The first, 5 x 5 convolution. It pads small images, so that the later layers fit.
 nn::Conv2dOptions first_convolution(const EncoderOptions& options) {
   check_images(options, kLargestSide);
@@ -123,21 +131,54 @@ Encoder finish(nn::Sequential layers, std::int64_t features, const EncoderOption
   return Encoder(layers);
 }
 
+/// Appends a flattening, a batch-normalised hidden layer, and the last layer.
+Encoder finish_after_hidden_layer(nn::Sequential layers, std::int64_t hidden,
+                                  const EncoderOptions& options) {
+  const auto features = flatten(layers, options);
+  layers->extend(*nn::Sequential(dropout(options), nn::Linear(features, hidden),
+                                 nn::BatchNorm1d(hidden), relu()));
+  return finish(layers, hidden, options);
+}
+
 nn::Functional stateless(std::function<at::Tensor(at::Tensor)> function) {
   return nn::Functional(std::move(function));
 }
 
-nn::Functional pool(bool keep_edges = false) {
-  return stateless([keep_edges](const at::Tensor& maps) { return max_pool(maps, keep_edges); });
+/// A padded 3 x 3 convolution with its batch norm and ReLU. Any pooling comes before those two,
+/// which leaves them a quarter of the work.
+nn::Sequential convolution_block(std::int64_t from, std::int64_t to, bool pools) {
+  nn::Sequential layers(convolution(nn::Conv2dOptions(from, to, 3).padding(1).bias(false)));
+  if (pools) layers->push_back(MaxPool(/*edges=*/true));
+  layers->extend(*nn::Sequential(nn::BatchNorm2d(to), relu()));
+  return layers;
+}
+
+/// One binary convolution beside a shortcut. One that widens also halves the image.
+Residual binary_block(std::int64_t from, std::int64_t to) {
+  BinaryConv2d layer(from, to, 3, {.stride = to / from, .padding = 1, .affine = false});
+  to_channels_last(*layer);
+  return Residual(
+      nn::Sequential(nn::BatchNorm2d(from), Sign(), layer, relu(), nn::BatchNorm2d(to)));
 }
 
 const std::array kEncoders{
     register_encoder({"linear", InputKind::Vectors, {"gain"}, linear_encoder}),
+    register_encoder(
+        {"adapter", InputKind::Vectors, {"width", "gain", "dropout"}, adapter_encoder}),
     register_encoder({"mlp", InputKind::Vectors, {"width", "depth"}, mlp_encoder}),
     register_encoder({"lenet", InputKind::Images, {"width"}, lenet_encoder}),
+    register_encoder(
+        {"lenet-bn", InputKind::Images, {"width", "gain", "dropout"}, lenet_bn_encoder}),
     register_encoder({"classic-lenet", InputKind::Images, {"width"}, classic_lenet_encoder}),
     register_encoder({"convnet", InputKind::Images, {"width", "gain"}, convnet_encoder}),
     register_encoder({"vgg", InputKind::Images, {"width", "gain", "dropout"}, vgg_encoder}),
+    register_encoder(
+        {"small-resnet", InputKind::Images, {"width", "gain", "dropout"}, small_resnet_encoder}),
+    register_encoder({"binary-resnet",
+                      InputKind::Images,
+                      {"width", "depth", "gain"},
+                      binary_resnet_encoder,
+                      /*has_bits=*/true}),
     register_encoder(
         {"resnet18", InputKind::Images, {"width", "gain", "dropout"}, resnet18_encoder})};
 
@@ -152,10 +193,7 @@ void EncoderImpl::reset() {
 }
 
 Encoder linear_encoder(const EncoderOptions& options) {
-  TORCH_CHECK_VALUE(options.input_shape.size() == 1 && options.input_shape[0] > 0,
-                    "the linear encoder takes vectors, got inputs of shape ",
-                    at::IntArrayRef(options.input_shape));
-  const auto features = options.input_shape[0];
+  const auto features = checked_features(options);
   // Concepts that start alike tend to stay parallel, so they start uncorrelated and balanced.
   nn::Linear layer(features, options.concepts);
   nn::init::orthogonal_(layer->weight, checked_gain(options));
@@ -163,14 +201,31 @@ Encoder linear_encoder(const EncoderOptions& options) {
   return Encoder(nn::Sequential(StandardiseImpl(features), layer));
 }
 
+Encoder adapter_encoder(const EncoderOptions& options) {
+  const auto features = checked_features(options);
+  check_range("width", options.width, 1, kLargestWidth);
+  const nn::Sequential layers(StandardiseImpl(features), dropout(options),
+                              nn::Linear(features, options.width), relu());
+  return finish(layers, options.width, options);
+}
+
 Encoder lenet_encoder(const EncoderOptions& options) {
   const auto first = first_convolution(options);
-  nn::Sequential layers(convolution(first), pool(), relu(),
-                        convolution({options.width, 2 * options.width, 5}), pool(), relu());
+  nn::Sequential layers(convolution(first), MaxPool(), relu(),
+                        convolution({options.width, 2 * options.width, 5}), MaxPool(), relu());
   const auto features = flatten(layers, options);
   layers->extend(*nn::Sequential(nn::Linear(features, kHiddenUnits), relu(),
                                  nn::Linear(kHiddenUnits, options.concepts)));
   return Encoder(layers);
+}
+
+Encoder lenet_bn_encoder(const EncoderOptions& options) {
+  const auto first = first_convolution(options).bias(false);
+  const auto wide = 2 * options.width;
+  nn::Sequential layers(convolution(first), MaxPool(), nn::BatchNorm2d(options.width), relu(),
+                        convolution(nn::Conv2dOptions(options.width, wide, 5).bias(false)),
+                        MaxPool(), nn::BatchNorm2d(wide), relu());
+  return finish_after_hidden_layer(layers, kHiddenUnits, options);
 }
 
 Encoder classic_lenet_encoder(const EncoderOptions& options) {
@@ -208,10 +263,10 @@ Encoder convnet_encoder(const EncoderOptions& options) {
   const auto first = first_convolution(options).bias(false);
   const auto wide = 2 * options.width;
   // Pooling comes first, which leaves a quarter of the work to the layers after it.
-  nn::Sequential layers(convolution(first), pool(), nn::BatchNorm2d(options.width), relu(),
+  nn::Sequential layers(convolution(first), MaxPool(), nn::BatchNorm2d(options.width), relu(),
                         convolution(nn::Conv2dOptions(options.width, wide, 3).bias(false)),
                         nn::BatchNorm2d(wide), relu(),
-                        convolution(nn::Conv2dOptions(wide, wide, 3).bias(false)), pool(),
+                        convolution(nn::Conv2dOptions(wide, wide, 3).bias(false)), MaxPool(),
                         nn::BatchNorm2d(wide), relu());
   const auto features = flatten(layers, options);
   layers->extend(
@@ -225,17 +280,42 @@ Encoder vgg_encoder(const EncoderOptions& options) {
   auto channels = options.input_shape[0];
   for (const auto& [times, pools] :
        {std::pair{1, true}, {2, false}, {2, true}, {4, false}, {4, true}}) {
-    const auto next = times * options.width;
-    layers->push_back(convolution(nn::Conv2dOptions(channels, next, 3).padding(1).bias(false)));
-    if (pools) layers->push_back(pool(/*keep_edges=*/true));
-    layers->extend(*nn::Sequential(nn::BatchNorm2d(next), relu()));
-    channels = next;
+    layers->extend(*convolution_block(channels, times * options.width, pools));
+    channels = times * options.width;
   }
-  const auto features = flatten(layers, options);
-  const auto hidden = 2 * kHiddenUnits;
-  layers->extend(*nn::Sequential(dropout(options), nn::Linear(features, hidden),
-                                 nn::BatchNorm1d(hidden), relu()));
-  return finish(layers, hidden, options);
+  return finish_after_hidden_layer(layers, 2 * kHiddenUnits, options);
+}
+
+Encoder small_resnet_encoder(const EncoderOptions& options) {
+  check_images(options, kLargestSide);
+  const auto width = options.width;
+  auto layers = convolution_block(options.input_shape[0], width, /*pools=*/true);
+  for (const auto& [from, to] : {std::pair{width, 2 * width}, {2 * width, 3 * width}}) {
+    layers->extend(*convolution_block(from, to, /*pools=*/from > width));
+    auto branch = convolution_block(to, to, /*pools=*/false);
+    branch->extend(*convolution_block(to, to, /*pools=*/false));
+    layers->push_back(Residual(branch));
+  }
+  layers->extend(*nn::Sequential(MaxPool(/*edges=*/true), MaxPool(/*edges=*/true)));
+  return finish_after_hidden_layer(layers, kHiddenUnits, options);
+}
+
+Encoder binary_resnet_encoder(const EncoderOptions& options) {
+  check_images(options, kLargestSide);
+  check_range("depth", options.depth, 1, 16);
+  auto channels = options.width;
+  nn::Sequential layers(
+      convolution(nn::Conv2dOptions(options.input_shape[0], channels, 3).padding(1).bias(false)),
+      MaxPool(/*edges=*/true), nn::BatchNorm2d(channels));
+  for (const auto times : {1, 2, 4}) {
+    for (std::int64_t block = 0; block < options.depth; ++block) {
+      layers->push_back(binary_block(channels, times * options.width));
+      channels = times * options.width;
+    }
+  }
+  layers->extend(
+      *nn::Sequential(nn::BatchNorm2d(channels), relu(), nn::AdaptiveAvgPool2d(1), nn::Flatten()));
+  return finish(layers, channels, options);
 }
 
 Encoder resnet18_encoder(const EncoderOptions& options) {
@@ -255,13 +335,11 @@ Encoder resnet18_encoder(const EncoderOptions& options) {
 }
 
 Encoder shared_encoder(const Encoder& encoder, std::int64_t parts) {
-  const auto split = [parts](const at::Tensor& inputs) {
-    return inputs.unflatten(1, {parts, -1}).flatten(0, 1);
-  };
-  const auto join = [parts](const at::Tensor& logits) {
-    return logits.unflatten(0, {-1, parts}).flatten(1);
-  };
-  return Encoder(nn::Sequential(stateless(split), encoder, stateless(join)));
+  const Encoder split(nn::Sequential(nn::Unflatten(nn::UnflattenOptions(1, {parts, -1})),
+                                     nn::Flatten(nn::FlattenOptions().start_dim(0).end_dim(1))));
+  const Encoder join(
+      nn::Sequential(nn::Unflatten(nn::UnflattenOptions(0, {-1, parts})), nn::Flatten()));
+  return Encoder(nn::Sequential(split, encoder, join));
 }
 
 Encoder stacking_encoder(const Encoder& encoder, std::int64_t parts) {

@@ -7,6 +7,7 @@
 
 #include <boat/modules/rule_text.h>
 #include <boat/zoo/data/concept_table.h>
+#include <boat/zoo/data/features.h>
 #include <boat/zoo/data/image.h>
 
 namespace boat::zoo {
@@ -65,6 +66,35 @@ NamedInputs read_rows(const std::vector<std::string>& atoms, const std::vector<f
   return inputs;
 }
 
+/// For a model that takes vectors: each row of each file's features.
+NamedInputs read_feature_rows(const Architecture& architecture,
+                              const std::vector<fs::path>& files) {
+  NamedInputs inputs;
+  for (const auto& file : files) {
+    const auto features = read_features(file);
+    TORCH_CHECK_VALUE(features.sizes().slice(1) == architecture.input_shape, file.string(), " has ",
+                      features.size(1), " features in a row, but the model takes ",
+                      at::IntArrayRef(architecture.input_shape));
+    for (std::int64_t row = 0; row < features.size(0); ++row) {
+      inputs.names.push_back(fmt::format("{}[{}]", file.string(), row));
+      inputs.values.push_back(features[row]);
+    }
+  }
+  return inputs;
+}
+
+NamedInputs read_inputs(const TrainedModel& model, const std::vector<fs::path>& files) {
+  const auto& architecture = model.architecture;
+  if (!architecture.has_encoder()) return read_rows(model.rules.atoms(), files);
+  if (architecture.takes_images()) return read_named_images(architecture, files);
+  for (const auto& file : files) {
+    TORCH_CHECK_VALUE(file.extension() == ".safetensors", file.string(),
+                      ": this model takes vectors of numbers, as the tensor 'features' of a "
+                      ".safetensors file");
+  }
+  return read_feature_rows(architecture, files);
+}
+
 Json prediction_of(const TrainedModel& model, const std::string& name, const Readout& readout) {
   const auto& rules = model.rules;
   Json result{{"input", name}, {"class", rules.classes()[model.classify(readout).front()]}};
@@ -76,10 +106,11 @@ Json prediction_of(const TrainedModel& model, const std::string& name, const Rea
     for (const auto& literal : why.failed) failed.push_back(rules.atoms()[literal.atom]);
   }
   if (!has_concepts(model.architecture)) return result;
-  for (std::int64_t k = 0; k < readout.concepts.size(1); ++k) {
-    const auto value = readout.concepts[0][k];
-    result["concepts"][rules.atoms()[k]] =
-        model.architecture.binarize ? Json(value.item<int>()) : Json(value.item<float>());
+  const auto values = readout.concepts.accessor<float, 2>()[0];
+  auto& concepts = result["concepts"];
+  for (std::int64_t k = 0; k < values.size(0); ++k) {
+    concepts[rules.atoms()[k]] =
+        model.architecture.binarize ? Json(static_cast<int>(values[k])) : Json(values[k]);
   }
   return result;
 }
@@ -128,14 +159,15 @@ std::vector<Prediction> predict_files(const TrainedModel& model, const std::vect
       std::ranges::move(predict(model, file), std::back_inserter(predictions));
     return predictions;
   }
-  TORCH_CHECK_VALUE(architecture.takes_images() || !architecture.has_encoder(),
+  TORCH_CHECK_VALUE(!architecture.has_encoder() || architecture.takes_images() || !model.headless,
                     "this model takes vectors of numbers, not images");
-  const auto inputs = architecture.has_encoder() ? read_named_images(architecture, files)
-                                                 : read_rows(model.rules.atoms(), files);
-  for (std::size_t i = 0; i < inputs.names.size(); ++i) {
-    const auto readout = model.read(inputs.values[i].unsqueeze(0));
-    for (const auto [atom, negated] : corrections) readout.concepts[0][atom].fill_(negated ? 0 : 1);
-    const auto json = prediction_of(model, inputs.names[i], readout);
+  const auto inputs = read_inputs(model, files);
+  if (inputs.names.empty()) return predictions;
+  const auto all = model.read(at::stack(inputs.values));
+  for (const auto [atom, negated] : corrections)
+    all.concepts.select(1, atom).fill_(negated ? 0 : 1);
+  for (std::int64_t row = 0; row < std::ssize(inputs.names); ++row) {
+    const auto json = prediction_of(model, inputs.names[row], all.slice(row, row + 1));
     predictions.push_back({json, prediction_text(json)});
   }
   return predictions;

@@ -37,9 +37,11 @@ void match_concepts(const std::vector<std::string>& atoms, Dataset& data) {
   }
 }
 
-/// Returns a hash of the inputs and the labels, which annotations do not change.
-std::string fingerprint_without_concepts(const Examples& examples) {
-  return fingerprint({examples.inputs, examples.labels});
+/// Returns a hash of the training examples. Without the concepts, annotations do not change it.
+std::string fingerprint_of(const Dataset& data, bool with_concepts) {
+  const auto& [inputs, labels, concepts] = data.train;
+  return fingerprint({data.has_stored_floats ? inputs.view(at::kInt) : inputs, labels,
+                      with_concepts ? concepts : at::Tensor()});
 }
 
 class ClassifierExperiment final : public Experiment {
@@ -85,7 +87,7 @@ class ClassifierExperiment final : public Experiment {
   }
 
   [[nodiscard]] std::string fingerprint() const override {
-    return zoo::fingerprint(task_->data().train);
+    return fingerprint_of(task_->data(), /*with_concepts=*/true);
   }
 
   Probe probe() override {
@@ -110,7 +112,7 @@ class ClassifierExperiment final : public Experiment {
     auto model = task_->snapshot(kTrainingRowsToScore);
     model.rules = modules::parse_rules(modules::to_text(model.rules));
     model.training = record;
-    model.training["fingerprint"] = fingerprint_without_concepts(data.train);
+    model.training["fingerprint"] = fingerprint_of(data, /*with_concepts=*/false);
     held_out_ = model.read(task_->held_out().inputs);
     model.metrics = measure_all(model, data, held_out_);
 
@@ -136,7 +138,7 @@ class ClassifierExperiment final : public Experiment {
   Json evaluate(TrainedModel model) override {
     const auto whole = read_data();
     auto data = split(whole);
-    const auto found = fingerprint_without_concepts(data.train);
+    const auto found = fingerprint_of(data, /*with_concepts=*/false);
     if (found != model.training.value("fingerprint", found)) {
       model.training["validate"] = false;
       data = whole;

@@ -31,13 +31,15 @@ ClassifierSettings::ClassifierSettings(const ClassifierRecipe& recipe, Setup& se
   auto& settings = setup.settings;
   settings.add("head", architecture.head, {"dnf", "linear", "mlp", "senn", "blackbox"});
   const bool has_rules = architecture.head == Head::Dnf;
-  TORCH_CHECK_VALUE(has_rules || setup.method == Method::Boat,
-                    "method says how bits are trained, and only the dnf head has any");
   architecture.method = setup.method;
-  training.optimizer.require_bits = has_rules;
   add_training_settings(settings, training, architecture.has_encoder() || !has_rules);
   if (architecture.has_encoder()) add_encoder(settings);
   if (has_rules) add_rules(settings);
+  const bool has_bits = has_rules || architecture.has_binary_encoder();
+  TORCH_CHECK_VALUE(has_bits || setup.method == Method::Boat,
+                    "method says how bits are trained, and this head and encoder have none");
+  training.optimizer.require_bits = has_bits;
+  if (has_bits) add_flip_rule(settings);
 }
 
 void ClassifierSettings::add_encoder(Settings& settings) {
@@ -79,10 +81,7 @@ void ClassifierSettings::add_rules(Settings& settings) {
   settings.add("temperature", dnf.temperature);
   settings.add("selection_temperature", dnf.selection_temperature);
   settings.add("temperature_learning_rate", optimizer.temperature_learning_rate);
-  settings.add("latent_learning_rate", optimizer.latent_learning_rate);
-  settings.add("rate", optimizer.bop.rate);
-  settings.add("threshold", optimizer.bop.threshold);
-  settings.add("bias_correction", optimizer.bop.bias_correction);
+  settings.add("sum_over_batch", task.sum_over_batch);
   settings.add("regularization", task.regularization);
   settings.add("regularize_until", task.regularize_until);
   settings.add("sharpness", task.sharpness);
@@ -90,6 +89,16 @@ void ClassifierSettings::add_rules(Settings& settings) {
   settings.add("ranking", task.ranking);
   settings.add("revive_every", task.revive_every);
   settings.add("first_class_wins", task.first_class_wins);
+}
+
+void ClassifierSettings::add_flip_rule(Settings& settings) {
+  auto& optimizer = training.optimizer;
+  settings.add("latent_learning_rate", optimizer.latent_learning_rate);
+  // A resumed run is given all of its settings, and giving one of Bop's would change the rule.
+  if (!optimizer.bop.is_given()) return settings.add("inertia", optimizer.inertia);
+  settings.add("rate", optimizer.bop.rate);
+  settings.add("threshold", optimizer.bop.threshold);
+  settings.add("bias_correction", optimizer.bop.bias_correction);
 }
 
 std::vector<Flag> classifier_flags(const std::vector<Flag>& own) {

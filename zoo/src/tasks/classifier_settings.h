@@ -15,6 +15,7 @@ struct ClassifierSettings : ClassifierRecipe {
  private:
   void add_encoder(Settings& settings);
   void add_rules(Settings& settings);
+  void add_flip_rule(Settings& settings);
 };
 
 }  // namespace boat::zoo

@@ -46,10 +46,13 @@ at::Tensor DnfTask::loss(const at::Tensor& indices, double progress) {
     soft_concepts = logits.sigmoid();
     return network_->semhash(logits);
   });
-  const modules::DnfLossOptions terms{options_.regularization, options_.regularize_until,
+  // dnf_loss() takes the mean. In a sum, the penalty on long rules still counts only once.
+  const auto examples = static_cast<double>(options_.sum_over_batch ? indices.size(0) : 1);
+  const modules::DnfLossOptions terms{options_.regularization / examples, options_.regularize_until,
                                       options_.sharpness, options_.sharpen_by, options_.ranking};
   auto error = dnf_loss(*network_->dnf, weights, batch.concepts, targets(batch.labels), progress,
                         terms, soft_concepts);
+  if (options_.sum_over_batch) error = error * examples;
   return batch.concept_loss.defined() ? error + batch.concept_loss : error;
 }
 

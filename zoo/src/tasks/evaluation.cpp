@@ -41,10 +41,7 @@ double accuracy_before_thresholding(const modules::DnfImpl& dnf, const at::Tenso
 }
 
 Json faithfulness_of(const TrainedModel& model, const Readout& all) {
-  const auto first = [](const at::Tensor& rows) {
-    return rows.defined() ? rows.slice(0, 0, kMostRowsToExplain) : rows;
-  };
-  const Readout readout{first(all.logits), first(all.concepts), first(all.relevances)};
+  const auto readout = all.slice(0, kMostRowsToExplain);
   auto scores = Json::object();
   at::Tensor drops;
   for (const auto& [name, relevance] : relevances(model, readout)) {

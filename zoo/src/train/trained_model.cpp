@@ -17,6 +17,13 @@ void check_shape(const Architecture& architecture, const at::Tensor& inputs) {
 
 }  // namespace
 
+Readout Readout::slice(std::int64_t begin, std::int64_t end) const {
+  const auto part = [&](const at::Tensor& rows) {
+    return rows.defined() ? rows.slice(0, begin, end) : rows;
+  };
+  return {part(logits), part(concepts), part(relevances)};
+}
+
 at::Tensor scaled(const at::Tensor& inputs) {
   return inputs.scalar_type() == at::kByte && inputs.dim() == 4 ? inputs / 255 : inputs;
 }
@@ -72,15 +79,16 @@ Readout TrainedModel::read(const at::Tensor& inputs) const {
   const at::NoGradGuard no_grad;
   module().eval();
   const auto device = module().parameters().front().device();
+  const bool is_packed = architecture.has_binary_encoder();
+  if (is_packed) network_of_logits = packed->of(network_of_logits);
   std::vector<at::Tensor> parts;
   std::vector<at::Tensor> relevances;
   const bool takes_boards =
       headless && find_encoder(architecture.encoder).inputs == InputKind::Boards;
   for (const auto& stored :
        inputs.split(headless ? kHeadlessBatch : 1 + kValuesInABatch / inputs[0].numel())) {
-    auto batch = scaled(stored.to(device));
-    if (headless) batch = batch.to(takes_boards ? at::kLong : at::kFloat);
-    parts.push_back(network_of_logits.forward(batch).cpu());
+    const auto batch = scaled(stored.to(device)).to(takes_boards ? at::kLong : at::kFloat);
+    parts.push_back(network_of_logits.forward(is_packed ? batch.cpu() : batch).cpu());
     if (architecture.head == Head::Senn) {
       relevances.push_back(baseline.ptr()->relevances(batch).cpu());
     }

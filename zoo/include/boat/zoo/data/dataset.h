@@ -42,6 +42,9 @@ struct Dataset {
   std::vector<std::string> concept_names = {};
   std::vector<std::string> notes = {};  ///< What a user should know of how the files were read.
   bool has_own_test_set = true;         ///< Otherwise it comes from hold_out().
+  /// Whether the inputs are floats from a file. Unlike generated ones, they are the same on every
+  /// CPU, so they can tell one data set from another.
+  bool has_stored_floats = false;
 };
 
 /// Returns an order in which the classes are evenly mixed, so that any stretch has its share of

@@ -36,6 +36,10 @@ struct Architecture {
   [[nodiscard]] bool takes_images() const {
     return has_encoder() && find_encoder(encoder).inputs == InputKind::Images;
   }
+  /// Returns whether the encoder has binary layers.
+  [[nodiscard]] bool has_binary_encoder() const {
+    return has_encoder() && find_encoder(encoder).has_bits;
+  }
   /// Returns whether the encoder starts with a pretrained network.
   [[nodiscard]] bool has_backbone() const { return encoder == "resnet18"; }
 };

@@ -20,12 +20,13 @@ struct EncoderOptions {
   std::vector<std::int64_t> input_shape;  ///< {features} or {channels, height, width}.
   std::int64_t concepts = 0;              ///< The number of logits for each input.
   std::int64_t width = 32;  ///< The channels of the first convolution; later ones have more.
-  /// The starting deviation of the logits, except in LeNet. SemHash's noise has deviation 1.
+  /// The starting deviation of the logits, where they are normalised. SemHash's noise has
+  /// deviation 1.
   double gain = 3;
   /// Whether the concepts are taught from annotations. Otherwise the logits are batch-normalised,
   /// which keeps a concept from becoming constant before the rules have found a use for it.
   bool annotated = false;
-  double dropout = 0;      ///< Before the linear layers of vgg_encoder() and resnet18_encoder().
+  double dropout = 0;      ///< Before the linear layers, in the encoders that have any.
   std::int64_t depth = 2;  ///< The hidden layers or rounds, where an encoder has no fixed number.
 };
 
@@ -60,6 +61,8 @@ struct EncoderKind {
   /// Which of `width`, `depth`, `gain` and `dropout` it reads.
   std::vector<std::string> settings = {"width"};
   std::function<Encoder(const EncoderOptions&)> build = nullptr;  ///< Returns a new, untrained one.
+  bool has_bits =
+      false;  ///< Whether it has binary layers. It then predicts, and is stored, packed.
 
   /// Returns whether it reads a setting: `width`, `depth`, `gain` or `dropout`.
   [[nodiscard]] bool reads(const std::string& setting) const;
@@ -80,8 +83,14 @@ const EncoderKind& find_encoder(const std::string& name);
 /// One linear layer on standardised features.
 Encoder linear_encoder(const EncoderOptions& options);
 
-/// Two convolutions and two linear layers, without normalisation, as in the thesis.
+/// Two linear layers on standardised features, such as those of a pretrained network.
+Encoder adapter_encoder(const EncoderOptions& options);
+
+/// Two convolutions and two linear layers, without normalisation.
 Encoder lenet_encoder(const EncoderOptions& options);
+
+/// That network with a batch norm after each layer, which the `paper` recipes use.
+Encoder lenet_bn_encoder(const EncoderOptions& options);
 
 /// The LeNet of CL-STE's authors, whose width is 6: two convolutions and three linear layers.
 Encoder classic_lenet_encoder(const EncoderOptions& options);
@@ -94,6 +103,15 @@ Encoder convnet_encoder(const EncoderOptions& options);
 
 /// Five padded 3 x 3 convolutions and two linear layers, each batch-normalised: for small photos.
 Encoder vgg_encoder(const EncoderOptions& options);
+
+/// Seven 3 x 3 convolutions with two shortcuts, and two linear layers. It has
+/// half the weights of vgg_encoder(), and with enough epochs is more accurate.
+Encoder small_resnet_encoder(const EncoderOptions& options);
+
+/// Three stages of EncoderOptions::depth convolutions whose weights and inputs are binary. Each has
+/// a shortcut, as in Bi-Real Net (Liu et al., 2018). Only the first convolution, the batch norms
+/// and the last layer are continuous.
+Encoder binary_resnet_encoder(const EncoderOptions& options);
 
 /// Two linear layers on a frozen ResNet18, which is its first layer and whose weights are still to
 /// be loaded. In place of images it also takes the backbone's features, so that they can be kept.

@@ -37,6 +37,9 @@ struct DnfTaskOptions {
   bool add_concepts = false;
   Bottleneck bottleneck = Bottleneck::Sequential;  ///< Where the concepts are annotated.
   double concept_loss = 1;  ///< The weight of the annotated concepts' mean cross-entropy.
+  /// Sum the rules' errors over the batch, as the thesis's algorithm 1 does, in place of averaging
+  /// it. Bop then flips sooner, since its threshold is in the units of the gradient.
+  bool sum_over_batch = false;
 };
 
 /// Receives how many of some items are done, and how many there are.

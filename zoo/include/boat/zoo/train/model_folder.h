@@ -16,6 +16,7 @@ inline constexpr const char* kModelFile = "model.json";      ///< The architectu
 inline constexpr const char* kMetricsFile = "metrics.json";  ///< The scores.
 inline constexpr const char* kReportFile = "report.html";    ///< The report.
 inline constexpr const char* kCheckpointFile = "checkpoint.safetensors";  ///< To resume from.
+inline constexpr const char* kAboutFile = "about.json";  ///< A ready model's command and credit.
 
 /// Writes the model's files into `folder`, each in one step.
 ///
@@ -30,10 +31,10 @@ std::optional<std::filesystem::path> save_rules(const std::filesystem::path& fol
                                                 const modules::RuleSet& rules);
 
 /// Loads a model onto the CPU, in evaluation mode. It runs no code from the folder.
+/// @param name_or_folder A model folder, or the name of one of the ready_models().
 /// @throws c10::ValueError With the name of a file that is missing, damaged or does not fit, or of
-/// an
-///   encoder that is not registered.
-TrainedModel load_model(const std::filesystem::path& folder);
+///   an encoder that is not registered.
+TrainedModel load_model(const std::filesystem::path& name_or_folder);
 
 /// @}
 }  // namespace boat::zoo

@@ -2,6 +2,7 @@
 
 #include <boat/zoo/models/architecture.h>
 #include <boat/zoo/train/json.h>
+#include <boat/zoo/train/packed_encoder.h>
 
 namespace boat::zoo {
 /// @addtogroup zoo_train
@@ -12,6 +13,9 @@ struct Readout {
   at::Tensor logits;           ///< The encoder's, [rows, concepts]; without one, the inputs.
   at::Tensor concepts;         ///< What the head sees, as floats of the same shape.
   at::Tensor relevances = {};  ///< SENN's weights, [rows, concepts, classes].
+
+  /// Returns the rows from `begin` up to `end`, sharing their memory.
+  [[nodiscard]] Readout slice(std::int64_t begin, std::int64_t end) const;
 };
 
 /// Any model of the zoo, ready to predict: a Neural DNF, a baseline, or a constraint task's
@@ -27,6 +31,8 @@ struct TrainedModel {
   Json metrics;                 ///< The model's scores; see docs/formats.md.
   Baseline baseline = nullptr;  ///< Null unless it is a baseline.
   Encoder headless = nullptr;   ///< Null unless its head is Head::None, as a constraint task's is.
+  /// What predicts in the place of an encoder with binary layers.
+  std::shared_ptr<PackedEncoder> packed = std::make_shared<PackedEncoder>();
 
   /// Returns whether it is a Neural DNF.
   [[nodiscard]] bool has_rules() const { return !network.is_empty(); }
