@@ -55,7 +55,7 @@ class Residual(nn.Module):
 
 
 class NativeLayer(nn.Module):
-    """A layer for which PyTorch has no class. Its tensors are ordinary ones; C++ computes on them."""
+    """A layer that PyTorch lacks. Its tensors are ordinary ones; C++ computes on them."""
 
     def __init__(self, layer: _native.ZooLayer, description: str, place: tuple[Any, ...]) -> None:
         super().__init__()
@@ -97,7 +97,7 @@ class NativeLayer(nn.Module):
         return self._layer
 
     def _owner_of(self, path: str) -> tuple[nn.Module, str]:
-        """Returns the module that holds the tensor of a dotted path, and the tensor's name in it."""
+        """Returns the module that holds a dotted path's tensor, and the tensor's name in it."""
         *parents, name = path.split(".")
         owner: nn.Module = self
         for parent in parents:

@@ -13,8 +13,7 @@ from torch import Tensor, nn
 
 from boat import _native
 from boat._dnf import Dnf, SemHash
-from boat._layers import BinaryLayer
-from boat._pack import pack
+from boat._packed_copy import PackedCopy
 from boat._parameter import Method, set_method
 from boat._zoo_layers import mirror, untrained
 
@@ -63,7 +62,7 @@ def load(name_or_folder: str | PathLike[str]) -> "Model":
 
     It needs no network, and runs no code from the folder.
     """
-    with torch.random.fork_rng(devices=[]):
+    with torch.random.fork_rng(devices=[]), torch.inference_mode(False):
         return Model(_native.ZooModel.load(name_or_folder))
 
 
@@ -117,14 +116,15 @@ class Model(nn.Module):
                 networks["head"].layers if shape["head"] in ("linear", "mlp") else nn.Identity()
             )
 
-        set_method(self, Method[shape["method"].upper()])
+        if shape["method"] != "boat":
+            set_method(self, Method[shape["method"].upper()])
         state = stored.state_dict()
         self.load_state_dict({name: state[self._stored_name(name)] for name in self.state_dict()})
         self.encoder.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.eval()
         self._rules = stored.rules
         self._bits_of_rules = self._head_bits()
-        self._packed: tuple[list[Any], nn.Module] | None = None
+        self._packed = PackedCopy()
 
     @property
     def classes(self) -> list[str]:
@@ -148,6 +148,9 @@ class Model(nn.Module):
     def rules(self, rules: _native.RuleSet) -> None:
         if not isinstance(self.head, Dnf) or len(rules.atoms) != self.head.concepts:
             raise ValueError("boat.zoo: rules need a DNF head, and one atom for each concept")
+        old = self.concept_names
+        if any(name in old and name != was for name, was in zip(rules.atoms, old, strict=True)):
+            raise ValueError(f"boat.zoo: atoms may be renamed, but must keep the order of {old}")
         self._rules, self._bits_of_rules = rules, self._head_bits()
 
     def forward(self, inputs: Tensor) -> Tensor:
@@ -158,7 +161,7 @@ class Model(nn.Module):
         inputs = self._checked(inputs)
         rows = 1 + _VALUES_IN_A_BATCH // max(math.prod(self.input_shape), 512)
         with self._evaluating():
-            encoder = self._fastest_encoder()
+            encoder = self._packed.of(self.encoder)
             return torch.cat([encoder(self._moved(it)) for it in inputs.split(rows)])
 
     def concepts(self, inputs: Tensor, corrections: _Corrections = None) -> Tensor:
@@ -190,7 +193,8 @@ class Model(nn.Module):
         if not (self._has_concepts() or corrections):
             return self.logits(inputs).argmax(1)
         concepts = self.concepts(inputs, corrections)
-        if (rules := self.rules) is not None:
+        rules = self._current_rules()
+        if isinstance(self.head, Dnf):
             return rules.predict(concepts)
         with self._evaluating():
             parts = zip(concepts.split(256), torch.as_tensor(inputs).split(256), strict=True)
@@ -215,16 +219,22 @@ class Model(nn.Module):
     def save(self, folder: str | PathLike[str]) -> None:
         """Writes a new model folder, for `load`, the `boat` command and C++. It has no metrics.
 
-        The weights and the rules may have changed, but not the layers.
+        The weights, the rules and the size of a DNF head may have changed, but no other layer.
         """
         if Path(folder).exists() and any(Path(folder).iterdir()):
             raise ValueError(f"boat.zoo: {folder} is not empty. Choose another folder.")
         state = {self._stored_name(name): it for name, it in self.state_dict().items()}
         rules = self._current_rules()
-        untrained(self._description).save(folder, state, rules, json.dumps(self.run))
+        description = json.loads(self._description)
+        if isinstance(self.head, Dnf):
+            description["architecture"].update(outputs=self.head.classes, rules=self.head.rules)
+        untrained(json.dumps(description)).save(folder, state, rules, json.dumps(self.run))
 
     def _has_concepts(self) -> bool:
         return self._shape["head"] not in ("blackbox", "none")
+
+    def _takes_boards(self) -> bool:
+        return self._shape["encoder"] in ("symmetric", "relational")
 
     def _stored_name(self, name: str) -> str:
         """Returns what a model folder calls one of this module's tensors."""
@@ -249,6 +259,11 @@ class Model(nn.Module):
 
     def _current_rules(self) -> _native.RuleSet:
         """Returns the rules or, for a model without any, a set that holds only the names."""
+        if isinstance(self.head, Dnf) != (self._shape["head"] == "dnf"):
+            raise ValueError(
+                "boat.zoo: the head was replaced by one of another kind. For that, put `encoder` "
+                "in a model of your own."
+            )
         bits = self._head_bits()
         if isinstance(self.head, Dnf) and not (
             self._bits_of_rules and all(map(torch.equal, bits, self._bits_of_rules))
@@ -267,44 +282,29 @@ class Model(nn.Module):
     def _checked(self, given: Tensor) -> Tensor:
         inputs = torch.as_tensor(given)
         if inputs.shape[1:] != self.input_shape:
+            sides = ", ".join(map(str, self.input_shape))
             raise ValueError(
-                f"boat.zoo: the model takes a batch of inputs of shape {list(self.input_shape)}, "
+                f"boat.zoo: the model takes inputs of shape [batch, {sides}], "
                 f"got {list(inputs.shape)}"
             )
         if inputs.dim() == 4 and inputs.numel() > 0:
             low, high = inputs.detach().aminmax()
-            # The margins allow for a resizing's overshoot, but not for bytes or standardised pixels.
+            # The margins allow for a resizing's overshoot, not for bytes or standardised pixels.
             if not (inputs.is_floating_point() and low >= -0.5 and high <= 1.5):
                 raise ValueError(
                     f"boat.zoo: images must be floats in [0, 1], got {inputs.dtype} from "
                     f"{low:.3g} to {high:.3g}"
                 )
-        elif inputs.isnan().any():
-            raise ValueError("boat.zoo: the inputs hold NaN")
+        elif self._takes_boards() and not torch.isin(inputs.cpu(), torch.arange(10)).all():
+            raise ValueError("boat.zoo: a board's cells must be digits, with 0 for a blank")
+        elif not inputs.isfinite().all():
+            raise ValueError("boat.zoo: the inputs hold NaN or an infinity")
         return inputs
 
     def _moved(self, inputs: Tensor) -> Tensor:
         """Gives a batch the model's device and, unless it holds Sudoku boards, its type."""
         weight = next(self.parameters())
-        is_board = self._shape["encoder"] in ("symmetric", "relational")
-        return inputs.to(weight.device, torch.int64 if is_board else weight.dtype)
-
-    def _fastest_encoder(self) -> nn.Module:
-        """Returns the encoder or, if it is binary, a packed copy that follows its changes."""
-        modules = list(self.encoder.modules())
-        if (
-            not any(isinstance(it, BinaryLayer) for it in modules)
-            or not next(self.parameters()).is_cpu
-        ):
-            return self.encoder
-        tensors = [*self.encoder.parameters(), *self.encoder.buffers()]
-        stamps = [
-            *map(id, modules),
-            *((it.data_ptr(), it.is_inference() or it._version) for it in tensors),
-        ]
-        if self._packed is None or self._packed[0] != stamps:
-            self._packed = (stamps, pack(self.encoder))
-        return self._packed[1]
+        return inputs.to(weight.device, torch.int64 if self._takes_boards() else weight.dtype)
 
     @contextmanager
     def _evaluating(self) -> Iterator[None]:

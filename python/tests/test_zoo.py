@@ -25,6 +25,10 @@ def inputs_for(model, count=6):
     return torch.randint(10, shape) if model.input_shape == (81,) else torch.rand(shape)
 
 
+def swapped(rules):
+    return boat.RuleSet(str(rules).replace("atoms: c1, c2", "atoms: c2, c1"))
+
+
 def command(programs, *arguments):
     words = [programs / "boat", "zoo", *arguments, "--json"]
     return json.loads(subprocess.run(words, capture_output=True, check=True).stdout)
@@ -41,7 +45,7 @@ def test_the_ready_models_come_with_their_origin_and_are_small():
     assert [it.name for it in ready] == READY
     for it in ready:
         assert it.folder.is_relative_to(Path(boat._native.__file__).parent)
-        assert it.command.startswith(f"boat zoo train {it.name}") and it.credit
+        assert f"boat zoo train {it.name}" in it.command and it.credit
         assert it.test_accuracy == load(it.name).metrics["test_accuracy"]
     assert sum(file.stat().st_size for it in ready for file in it.folder.iterdir()) < 3_000_000
     with pytest.raises(ValueError, match="The ready models are: binary-cifar10, cifar10"):
@@ -160,13 +164,33 @@ def test_the_rules_follow_a_head_that_is_trained_on(programs):
     for step in range(600):
         concepts = model.concepts(inputs)
         optimizer.zero_grad()
-        boat.dnf_loss(model.head, concepts, wanted, step / 600).backward()
+        boat.dnf_loss(model.head, model.head.weights(), concepts, wanted, step / 600).backward()
         optimizer.step()
         if step % 100 == 99 and step < 400:
             boat.revive(model.head, optimizer, concepts, wanted)
     assert torch.equal(model.predict(inputs), wanted[:, 0].long())
     model.save("retrained")
     assert boat.zoo.load("retrained").rules == model.rules
+
+
+def test_a_new_dnf_head_is_saved_with_its_size():
+    model = load("mnist")
+    model.head = boat.Dnf(5, classes=3, rules=4, selection_probability=1)
+    model.save("three")
+    images = torch.rand(20, 1, 28, 28)
+    assert boat.zoo.load("three").classes == model.classes == ["0", "1", "2"]
+    assert torch.equal(boat.zoo.load("three").predict(images), model.predict(images))
+
+
+def test_predictions_follow_writes_that_raise_no_version_and_new_hooks():
+    with torch.inference_mode():
+        model = load("version4/binary")
+    images = inputs_for(model)
+    before = model.logits(images)
+    model.encoder.layers[-1].bias.data += 5
+    assert torch.allclose(model.logits(images), before + 5, atol=1e-4)
+    model.encoder.register_forward_hook(lambda module, inputs, output: 0 * output)
+    assert not model.logits(images).any()
 
 
 def test_the_binary_network_predicts_on_packed_kernels():
@@ -179,12 +203,16 @@ def test_the_binary_network_predicts_on_packed_kernels():
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (lambda m, x: m.predict(x[0]), r"shape \[1, 28, 28\], got \[1, 28, 28\]"),
+        (lambda m, x: m.predict(x[0]), r"shape \[batch, 1, 28, 28\], got \[1, 28, 28\]"),
         (lambda m, x: m.predict(x * 255), r"floats in \[0, 1\]"),
         (lambda m, x: m.predict(x.round().byte()), r"floats in \[0, 1\]"),
         (lambda m, x: m.predict(x * torch.nan), r"floats in \[0, 1\]"),
         (lambda m, x: m.predict(x, {"c9": 1}), "'c9' is none of the concepts"),
         (lambda m, x: m.predict(x, {"c1": 2}), "takes 0 or 1"),
+        (lambda m, x: setattr(m, "rules", swapped(m.rules)), "must keep the order"),
+        (lambda m, x: (setattr(m, "head", nn.Linear(5, 3)), m.predict(x)), "another kind"),
+        (lambda m, x: load("version2/xor2d").predict(torch.ones(1, 2) / 0), "an infinity"),
+        (lambda m, x: load("version4/sudoku").logits(torch.full((1, 81), 1.5)), "must be digits"),
         (lambda m, x: load("binary-cifar10").explain(x), "no rules"),
         (lambda m, x: load("version4/sudoku").predict(x), "not classes"),
     ],

@@ -133,6 +133,7 @@ TEST(Report, ShowsWhatEachRuleDecidesAndWhatIsConfused) {
 
 TEST(Report, FoldsManyClassesAwayAndListsTheirCommonestMistakes) {
   auto model = model_with_rules();
+  model.architecture.encoder = "lenet";
   model.rules = {model.rules.atoms(), modules::numbered_names("<i>", 200, 0), model.rules.rules()};
   const zoo::Examples examples{at::zeros({3, 1, 4, 4}, at::kByte),
                                at::tensor({0, 150, 150}, at::kLong)};

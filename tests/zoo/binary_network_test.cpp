@@ -50,6 +50,8 @@ TEST_F(BinaryNetwork, PredictsOnPackedKernelsThatFollowFurtherTraining) {
   optimizer.step();
   EXPECT_FALSE(close(model.logits(images), before, 0.1));
   EXPECT_TRUE(close(model.logits(images), encoder.forward(images), 0.02));
+  model.module().parameters().back().data().add_(100);  // As LibTorch's SGD writes.
+  EXPECT_TRUE(close(model.logits(images), encoder.forward(images), 0.02));
   EXPECT_EQ(zoo::evaluate(zoo::load_model(BOAT_FIXTURES "/version4/binary"), request.data)
                 .at("test_accuracy"),
             1);

@@ -49,7 +49,7 @@ TEST_F(Command, ListsTheBenchmarks) {
   const auto text = zoo({"list"}).output;
   for (const auto* name : {"synthetic", "xor2d", "mnist"}) EXPECT_THAT(text, HasSubstr(name));
   EXPECT_EQ(zoo::Json::parse(zoo({"list", "--json"}).output).at("benchmarks").size(), 17);
-  EXPECT_THAT(text, HasSubstr("on the test set, by: boat zoo train sums-to-odd"));
+  EXPECT_THAT(text, HasSubstr("on the test set, by: OMP_NUM_THREADS=1 boat zoo train sums-to-odd"));
 }
 
 TEST_F(Command, AReadyModelPredictsByNameAndStaysAsItIs) {

@@ -39,7 +39,7 @@ class Features : public testing::Test {
 };
 
 TEST_F(Features, RulesAreLearnedScoredAndUsed) {
-  const auto contents = clusters();
+  auto contents = clusters();
   zoo::write_safetensors(file, contents);
   zoo::Request request{.benchmark = "features",
                        .settings = {{"epochs", 300}},
@@ -54,7 +54,8 @@ TEST_F(Features, RulesAreLearnedScoredAndUsed) {
   EXPECT_THAT(predictions[89].text, testing::HasSubstr("data.safetensors[89]: cat\n"));
   EXPECT_EQ(model.predict(contents.tensors.at("features").to(at::kDouble)).back(), 2);
 
-  zoo::write_safetensors(file, clusters());  // As another backbone would give, on the same images.
+  contents.tensors["features"] += 1;  // As another backbone would give, with the same labels.
+  zoo::write_safetensors(file, contents);
   request.resume = true;
   EXPECT_ERROR("was trained on other data", zoo::run(request));
   zoo::write_safetensors(file, {{{"features", at::ones({2, 5})}}});
@@ -78,6 +79,7 @@ TEST_F(Features, WithoutNamesOrATestSetTheLabelsNameTheClasses) {
       read({{{"features", at::eye(10)}, {"labels", at::tensor({7, -1}).repeat(5).unsqueeze(1)}}});
   EXPECT_THAT(data.classes, testing::ElementsAre("-1", "7"));
   EXPECT_EQ(data.test.size(), 2);
+  EXPECT_TRUE(same(data.test.rows, data.test.inputs.argmax(1)));
   EXPECT_TRUE(same(data.train.labels, 1 - data.train.inputs.argmax(1) % 2));
 }
 

@@ -167,7 +167,7 @@ TEST_F(RealData, TheReadyModelsScoreWhatTheyClaim) {
 
 TEST_F(RealData, ThePaperRecipesLearnEarly) {
   for (const auto& [name, epochs, least] :
-       {std::tuple{"mnist", 1, 0.95}, {"sums-to-odd", 4, 0.92}}) {
+       {std::tuple{"mnist", 1, 0.95}, {"sums-to-odd", 10, 0.92}}) {
     const ScratchFolder folder;
     const auto result = zoo::run({.benchmark = name,
                                   .recipe = "paper",

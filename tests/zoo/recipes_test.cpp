@@ -168,6 +168,34 @@ TEST_F(Recipes, AReusedEncoderGivesTheSameConcepts) {
   }
 }
 
+TEST_F(Recipes, AReadyModelsEncoderServesImagesOfAnotherSizeAndColour) {
+  for (const auto* name : {"cifar10", "mnist"}) {
+    auto request = request_for("images", {{"epochs", 2}, {"encoder_from", name}});
+    request.settings.erase("width");
+    EXPECT_TRUE(same(state_dict(*train(request).encoder().ptr()),
+                     state_dict(*zoo::load_model(name).encoder().ptr())));
+  }
+}
+
+TEST_F(Recipes, AnOlderRunGoesOnAsItWasStartedThoughItsRecipeHasChanged) {
+  const auto resume_without = [&](const char* name, const char* encoder, const char* setting,
+                                  int version) {
+    auto request = request_for(name, {{"epochs", 1}, {"encoder", encoder}});
+    request.recipe = "paper";
+    train(request);
+    auto checkpoint = zoo::read_safetensors(request.out / zoo::kCheckpointFile);
+    auto json = Json::parse(checkpoint.metadata.at("boat_checkpoint"));
+    json["plan"]["settings"].erase(setting);
+    json["format_version"] = version;
+    checkpoint.metadata["boat_checkpoint"] = json.dump();
+    zoo::write_safetensors(request.out / zoo::kCheckpointFile, checkpoint);
+    const auto result = zoo::run({.benchmark = name, .out = request.out, .resume = true});
+    return result.model.value().training.at("settings").at(setting);
+  };
+  EXPECT_EQ(resume_without("cub", "resnet18", "sum_over_batch", 2), false);
+  EXPECT_EQ(resume_without("mnist", "lenet", "encoder", 1), "lenet");
+}
+
 TEST_F(Recipes, ARunOnABackboneResumesExactly) {
   auto request = request_for("cub", {{"epochs", 70}});
   const auto whole = train(request);

@@ -38,7 +38,7 @@ std::vector<modules::Literal> parse_values(const std::vector<std::string>& texts
 
 void predict(const PredictArguments& arguments) {
   const auto model = zoo::load_model(arguments.model);
-  TORCH_CHECK_VALUE(arguments.corrections.empty() || !model.headless,
+  TORCH_CHECK_VALUE(arguments.corrections.empty() || model.architecture.has_concepts(),
                     "this model has no concepts to correct");
   auto list = Json::array();
   std::string text;

@@ -20,10 +20,17 @@ constexpr std::size_t kExamplesInATable = 4000;
 constexpr std::size_t kMostClassesUnfolded = 20;
 constexpr std::int64_t kMostValuesToPrint = 4;
 
-constexpr const char* kRuleTableHead =
-    R"(<table class="rules"><col width="28%"><col width="8%"><col width="8%"><col width="8%">)"
-    "<tr><th>Rule</th><th>Fires on</th><th>Covers of its class</th><th>Precision</th>"
-    "<th>Decides rightly</th><th>Decides wrongly</th></tr>\n";
+std::string rule_table(const std::string& rows) {
+  if (rows.empty()) return "";
+  return R"(<table class="rules"><col width="28%"><col width="8%"><col width="8%"><col width="8%">)" +
+         html::row("th", {"Rule", "Fires on", "Covers of its class", "Precision", "Decides rightly",
+                          "Decides wrongly"}) +
+         rows + "</table>\n";
+}
+
+std::string folded(const std::string& summary, const std::string& body) {
+  return "<details>" + html::element("summary", summary) + body + "</details>\n";
+}
 
 /// The held-out rows whose prediction one rule, or the default class, explains.
 struct Decided {
@@ -67,8 +74,24 @@ class RuleTable {
                   decided_[index]);
   }
 
-  [[nodiscard]] std::string row_of_default(std::int64_t label) const {
-    return row_of({"otherwise " + model_->rules.classes()[label], "", "", ""}, decided_.back());
+  /// Returns nothing if the policy has no default class.
+  [[nodiscard]] std::string row_of_default() const {
+    const auto& label = model_->rules.policy().default_class;
+    return label ? row_of({"otherwise " + model_->rules.classes()[*label], "", "", ""},
+                          decided_.back())
+                 : "";
+  }
+
+  /// Says how some rules do together.
+  [[nodiscard]] std::string summary_of(const std::vector<std::size_t>& indices) const {
+    if (indices.empty()) return ": no rules";
+    std::size_t rightly = 0;
+    std::size_t wrongly = 0;
+    for (const auto index : indices) {
+      rightly += decided_[index].rightly.size();
+      wrongly += decided_[index].wrongly.size();
+    }
+    return fmt::format(": {} rightly, {} wrongly", rightly, wrongly);
   }
 
  private:
@@ -91,15 +114,15 @@ class RuleTable {
     return cell + "</td>";
   }
 
-  /// An image is shown, and a short vector printed. A longer one has only its held-out row's
-  /// number.
+  /// An image is shown, and a short vector printed. A longer one has only its row's number.
   [[nodiscard]] std::string example(std::int64_t row, const std::string& caption) const {
     const auto input = held_out_.inputs[row];
     if (input.dim() == 3) {
       return "<figure>" + html::picture(input.unflatten(0, {model_->architecture.parts, -1})) +
              html::element("figcaption", caption) + "</figure>";
     }
-    auto text = fmt::format("row {}", row);
+    auto text = fmt::format(
+        "row {}", held_out_.rows.defined() ? held_out_.rows[row].item<std::int64_t>() : row);
     if (input.numel() <= kMostValuesToPrint) {
       const auto values = input.to(at::kFloat).contiguous();
       text += fmt::format(
@@ -121,27 +144,26 @@ std::string rules_html(const TrainedModel& model, const Examples& held_out,
                        const at::Tensor& concepts) {
   const auto& rules = model.rules;
   const RuleTable table(model, held_out, concepts);
-  std::vector<std::string> rows(rules.classes().size());  // For each class.
-  for (std::size_t i = 0; i < rules.rules().size(); ++i) {
-    rows[rules.rules()[i].label] += table.row_of_rule(i);
-  }
-  if (const auto label = rules.policy().default_class) rows[*label] += table.row_of_default(*label);
-
-  std::string page;
-  if (rows.size() <= kMostClassesUnfolded) {
-    page = fmt::format("{}{}</table>", kRuleTableHead, fmt::join(rows, ""));
-  } else {
-    for (std::size_t label = 0; label < rows.size(); ++label) {
-      page += fmt::format("<details>{}{}{}</table></details>\n",
-                          html::element("summary", rules.classes()[label] +
-                                                       (rows[label].empty() ? ": no rules" : "")),
-                          kRuleTableHead, rows[label]);
-    }
-  }
+  std::vector<std::vector<std::size_t>> by_class(rules.classes().size());
+  for (std::size_t i = 0; i < rules.rules().size(); ++i)
+    by_class[rules.rules()[i].label].push_back(i);
   const auto policy = policy_text(rules);
   const auto end = policy.find('\n');
-  return html::element("p", policy.substr(0, end)) + html::element("p", policy.substr(end + 1)) +
-         page;
+  const auto policy_html =
+      html::element("p", policy.substr(0, end)) + html::element("p", policy.substr(end + 1));
+
+  const bool folds = by_class.size() > kMostClassesUnfolded;
+  std::string body;
+  for (std::size_t label = 0; label < by_class.size(); ++label) {
+    const auto& indices = by_class[label];
+    std::string rows;
+    for (const auto index : indices) rows += table.row_of_rule(index);
+    body +=
+        folds ? folded(rules.classes()[label] + table.summary_of(indices), rule_table(rows)) : rows;
+  }
+  const auto otherwise = table.row_of_default();
+  if (!folds) return rule_table(body + otherwise) + policy_html;
+  return body + folded("When several rules fire, or none", policy_html + rule_table(otherwise));
 }
 
 }  // namespace boat::zoo

@@ -25,7 +25,8 @@ const bool kFeatures =
                         .summary = "Your own backbone's features and labels, in a safetensors file",
                         .reads_files = true,
                         .recipes = {Recipe::Default},
-                        .flags = classifier_flags(),
+                        .flags = classifier_flags({{"encoder_from", Flag::Kind::Path,
+                                                    "Take a trained model's encoder, frozen"}}),
                         .metrics = classifier_metrics(),
                         .plan = plan_features});
 

@@ -9,8 +9,8 @@ namespace {
 
 template <typename Pick>
 Examples pick_rows(const Examples& all, const Pick& pick) {
-  return {pick(all.inputs), pick(all.labels).contiguous(),
-          all.concepts.defined() ? pick(all.concepts) : at::Tensor()};
+  const auto if_any = [&](const at::Tensor& part) { return part.defined() ? pick(part) : part; };
+  return {pick(all.inputs), pick(all.labels).contiguous(), if_any(all.concepts), if_any(all.rows)};
 }
 
 at::Tensor stable_order(const at::Tensor& keys) {
@@ -27,12 +27,12 @@ std::pair<at::Tensor, at::Tensor> places_in_class(const at::Tensor& labels) {
 }  // namespace
 
 Examples Examples::slice(std::int64_t begin, std::int64_t end) const {
-  return pick_rows(*this, [&](const at::Tensor& rows) { return rows.slice(0, begin, end); });
+  return pick_rows(*this, [&](const at::Tensor& part) { return part.slice(0, begin, end); });
 }
 
 Examples Examples::select(const at::Tensor& indices) const {
-  return pick_rows(*this, [&](const at::Tensor& rows) {
-    return rows.index_select(0, indices.to(rows.device()));
+  return pick_rows(*this, [&](const at::Tensor& part) {
+    return part.index_select(0, indices.to(part.device()));
   });
 }
 

@@ -80,7 +80,10 @@ class RelationalImpl : public nn::Cloneable<RelationalImpl> {
   }
 
   at::Tensor forward(const at::Tensor& boards) {
-    if (!peers_.defined() || peers_.device() != boards.device()) peers_ = peers(boards.device());
+    if (!peers_.defined() || peers_.device() != boards.device()) {
+      const c10::InferenceMode for_training_too(false);
+      peers_ = peers(boards.device());
+    }
     const auto givens = embedding_(boards.t());  // [81, batch, width]: a peer is one block to copy.
     auto state = givens;
     for (std::int64_t step = 0; step < depth_; ++step) {

@@ -13,12 +13,14 @@ namespace {
 constexpr int kFormatVersion = 2;
 constexpr const char* kMetadataKey = "boat_checkpoint";
 
-/// Version 1 had no curves, and trained without what these settings add.
+/// Version 1 had no curves, trained without what these settings add, and did not name its encoder.
 void migrate_from_version_1(Json& json) {
   json["history"] = Json::array();
   auto& settings = json.at("plan").at("settings");
   settings.update({{"sharpness", 0}, {"ranking", 0}, {"revive_every", 0}});
-  if (settings.contains("width")) settings["mixed_precision"] = false;
+  if (!settings.contains("width")) return;
+  settings["mixed_precision"] = false;
+  settings["encoder"] = json.at("plan").at("recipe") == "paper" ? "lenet" : "convnet";
 }
 
 }  // namespace
@@ -29,6 +31,11 @@ Checkpoint Checkpoint::read(const std::filesystem::path& file) {
     TORCH_CHECK_VALUE(contents.metadata.contains(kMetadataKey), "it is not a BOAT checkpoint");
     auto json = Json::parse(contents.metadata.at(kMetadataKey));
     if (format_version(json, kFormatVersion) == 1) migrate_from_version_1(json);
+    // A run that was started before this setting existed took the mean, whatever its recipe says
+    // now.
+    if (auto& settings = json.at("plan").at("settings"); settings.contains("regularization")) {
+      settings.emplace("sum_over_batch", false);
+    }
     return Checkpoint{.plan = json.at("plan"),
                       .data_folder = json.at("data_folder"),
                       .fingerprint = json.at("fingerprint"),

@@ -25,7 +25,7 @@ void inherit(const Json& first, const char* name, std::optional<T>& asked) {
 Plan::Plan(const Request& request, const RunHooks& hooks, bool is_scoring) {
   const auto& benchmark = find_benchmark(request.benchmark);
   TORCH_CHECK_VALUE(!benchmark.needs_data() || !request.data.empty(), benchmark.name,
-                    " needs --data, the folder or archive with its files");
+                    " needs --data, the path of its file, folder or archive");
   TORCH_CHECK_VALUE(benchmark.reads_files || request.data.empty(), benchmark.name,
                     " generates its data, so it takes no --data");
   std::vector<std::string> recipes;

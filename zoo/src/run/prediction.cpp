@@ -15,10 +15,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-bool has_concepts(const Architecture& architecture) {
-  return architecture.head != Head::Blackbox && architecture.head != Head::None;
-}
-
 struct NamedInputs {
   std::vector<std::string> names;
   std::vector<at::Tensor> values;
@@ -105,7 +101,7 @@ Json prediction_of(const TrainedModel& model, const std::string& name, const Rea
     auto& failed = result["failed"] = Json::array();
     for (const auto& literal : why.failed) failed.push_back(rules.atoms()[literal.atom]);
   }
-  if (!has_concepts(model.architecture)) return result;
+  if (!model.architecture.has_concepts()) return result;
   const auto values = readout.concepts.accessor<float, 2>()[0];
   auto& concepts = result["concepts"];
   for (std::int64_t k = 0; k < values.size(0); ++k) {
@@ -149,7 +145,7 @@ decltype(Benchmark::predict) own_way_to_predict(const TrainedModel& model) {
 std::vector<Prediction> predict_files(const TrainedModel& model, const std::vector<fs::path>& files,
                                       const std::vector<modules::Literal>& corrections) {
   const auto& architecture = model.architecture;
-  TORCH_CHECK_VALUE(corrections.empty() || (has_concepts(architecture) &&
+  TORCH_CHECK_VALUE(corrections.empty() || (architecture.has_concepts() &&
                                             (architecture.annotated || architecture.binarize)),
                     "this model's concepts are not zeros and ones, so they cannot be corrected");
   std::vector<Prediction> predictions;

@@ -39,7 +39,7 @@ void match_concepts(const std::vector<std::string>& atoms, Dataset& data) {
 
 /// Returns a hash of the training examples. Without the concepts, annotations do not change it.
 std::string fingerprint_of(const Dataset& data, bool with_concepts) {
-  const auto& [inputs, labels, concepts] = data.train;
+  const auto& [inputs, labels, concepts, rows] = data.train;
   return fingerprint({data.has_stored_floats ? inputs.view(at::kInt) : inputs, labels,
                       with_concepts ? concepts : at::Tensor()});
 }

@@ -10,7 +10,7 @@ ClassifierRecipe image_recipe(Recipe recipe) {
   if (recipe == Recipe::Paper) {
     made.architecture.encoder = "lenet-bn";
     made.architecture.width = 16;
-    made.architecture.dropout = 0.3;
+
     return made;
   }
   made.architecture.dnf.rules = 16;
@@ -58,6 +58,7 @@ ClassifierRecipe small_photo_recipe(Recipe recipe) {
   made.training.epochs = 200;
   if (recipe == Recipe::Paper) {
     made.architecture.gain = 1.5;
+    made.architecture.dropout = 0.3;
     return made;
   }
   made.architecture.encoder = "vgg";

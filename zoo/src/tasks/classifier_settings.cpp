@@ -44,6 +44,13 @@ ClassifierSettings::ClassifierSettings(const ClassifierRecipe& recipe, Setup& se
 
 void ClassifierSettings::add_encoder(Settings& settings) {
   const auto inputs = find_encoder(architecture.encoder).inputs;
+  if (const auto donor = donor_of(settings)) {
+    architecture.encoder = donor->encoder;
+    architecture.width = donor->width;
+    architecture.depth = donor->depth;
+    architecture.dnf.concepts = donor->dnf.concepts;
+    task.add_concepts = false;
+  }
   settings.add("encoder", architecture.encoder);
   const auto& kind = find_encoder(architecture.encoder);
   TORCH_CHECK_VALUE(kind.inputs == inputs, "the encoder '", kind.name,
@@ -99,6 +106,15 @@ void ClassifierSettings::add_flip_rule(Settings& settings) {
   settings.add("rate", optimizer.bop.rate);
   settings.add("threshold", optimizer.bop.threshold);
   settings.add("bias_correction", optimizer.bop.bias_correction);
+}
+
+std::optional<Architecture> donor_of(const Settings& settings) {
+  const auto model = settings.change("encoder_from");
+  if (settings.is_changed("encoder") || !model.is_string() || model.get<std::string>().empty())
+    return std::nullopt;
+  auto donor = load_model(model.get<std::string>()).architecture;
+  if (donor.head == Head::None || !donor.has_encoder()) return std::nullopt;
+  return donor;
 }
 
 std::vector<Flag> classifier_flags(const std::vector<Flag>& own) {

@@ -2,18 +2,19 @@
 
 #include <ATen/CPUGeneratorImpl.h>
 
+#include <algorithm>
+
 #include <boat/pack.h>
-#include <boat/state_dict.h>
 
 namespace boat::zoo {
 
 torch::nn::AnyModule PackedEncoder::of(const torch::nn::AnyModule& encoder) {
-  decltype(stamps_) stamps;
-  for (const auto& [name, tensor] : state_dict(*encoder.ptr())) {
-    stamps.emplace_back(tensor.const_data_ptr(), tensor.is_inference() ? 0 : tensor._version());
-  }
+  const auto now = state_dict(*encoder.ptr());
+  const auto is_same = [](const auto& one, const auto& other) {
+    return one.first == other.first && one.second.cpu().equal(other.second);
+  };
   const std::scoped_lock lock(mutex_);
-  if (copy_.is_empty() || stamps != stamps_) {
+  if (copy_.is_empty() || !std::ranges::equal(now, copied_, is_same)) {
     // Cloning draws starting weights, and predicting must not change what a run draws next.
     auto generator = at::detail::getDefaultCPUGenerator();
     const auto state = generator.get_state();
@@ -21,8 +22,8 @@ torch::nn::AnyModule PackedEncoder::of(const torch::nn::AnyModule& encoder) {
     generator.set_state(state);
     pack(*copy.ptr());
     copy_ = copy;
-    source_ = encoder;
-    stamps_ = std::move(stamps);
+    copied_.clear();
+    for (const auto& [name, tensor] : now) copied_[name] = tensor.cpu().clone();
   }
   return copy_;
 }

@@ -58,7 +58,7 @@ Examples examples_called(const Safetensors& contents, const std::string& prefix)
   const auto whole = labels.to(at::kLong);
   TORCH_CHECK_VALUE(whole.to(labels.scalar_type()).equal(labels), "'", name,
                     "' must be whole numbers");
-  return {features, whole};
+  return {.inputs = features, .labels = whole, .rows = at::arange(whole.size(0))};
 }
 
 std::vector<std::string> parse_class_names(const std::string& text) {
@@ -68,6 +68,8 @@ std::vector<std::string> parse_class_names(const std::string& text) {
       R"(the metadata's 'classes' must be a JSON list of names, as in ["cat", "dog"])");
   std::set<std::string> seen;
   for (const auto& name : json) {
+    TORCH_CHECK_VALUE(!name.get<std::string>().empty(),
+                      "the metadata's 'classes' has an empty name");
     TORCH_CHECK_VALUE(seen.insert(name).second, "the metadata's 'classes' has ", name.dump(),
                       " twice");
   }
@@ -121,6 +123,8 @@ Dataset dataset_of(const Safetensors& contents) {
 
 template <typename Read>
 auto read_feature_file(const std::filesystem::path& file, const Read& read) {
+  TORCH_CHECK_VALUE(!is_directory(file), file.string(),
+                    " is a folder. Name the safetensors file of features.");
   auto bytes = boat::detail::read_file(file);
   return boat::detail::with_file_context(
       file, [&] { return read(boat::detail::parse_safetensors(std::move(bytes))); });

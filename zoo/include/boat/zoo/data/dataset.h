@@ -18,6 +18,7 @@ struct Examples {
   at::Tensor inputs;         ///< [count, ...]. Images are bytes, [count, channels, height, width].
   at::Tensor labels;         ///< [count], indices into Dataset::classes.
   at::Tensor concepts = {};  ///< The true concepts, where known: Boolean, [count, concepts].
+  at::Tensor rows = {};      ///< Optional: the row of its file that each one came from, [count].
 
   /// Returns the number of examples.
   [[nodiscard]] std::int64_t size() const { return labels.size(0); }

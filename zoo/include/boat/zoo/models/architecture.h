@@ -32,6 +32,8 @@ struct Architecture {
 
   /// Returns false if the inputs are the concepts.
   [[nodiscard]] bool has_encoder() const { return encoder != "none"; }
+  /// Returns false if the encoder's logits are the model's outputs.
+  [[nodiscard]] bool has_concepts() const { return head != Head::Blackbox && head != Head::None; }
   /// Returns whether inputs are [channels, height, width].
   [[nodiscard]] bool takes_images() const {
     return has_encoder() && find_encoder(encoder).inputs == InputKind::Images;

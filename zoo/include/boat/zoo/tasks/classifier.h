@@ -36,6 +36,11 @@ std::unique_ptr<Experiment> classifier_experiment(Setup& setup, const Classifier
                                                   std::function<Dataset()> read_data,
                                                   Measure measure_more = nullptr);
 
+/// Returns the architecture of the model that the user's `encoder_from` names, whose encoder the
+/// run is to copy. It is empty if there is no such encoder, or the user has also chosen the
+/// `encoder`.
+std::optional<Architecture> donor_of(const Settings& settings);
+
 /// Returns the flags of all classifiers, and then `own`.
 std::vector<Flag> classifier_flags(const std::vector<Flag>& own = {});
 

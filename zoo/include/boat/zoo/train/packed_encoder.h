@@ -3,7 +3,8 @@
 #include <torch/nn/modules/container/any.h>
 
 #include <mutex>
-#include <vector>
+
+#include <boat/state_dict.h>
 
 namespace boat::zoo {
 
@@ -12,14 +13,12 @@ namespace boat::zoo {
 /// @ingroup zoo_train
 class PackedEncoder {
  public:
-  /// Returns the copy, on the CPU. It is made again if the encoder's tensors have been written to.
+  /// Returns the copy, on the CPU. It is made again if the encoder's tensors have changed.
   torch::nn::AnyModule of(const torch::nn::AnyModule& encoder);
 
  private:
   std::mutex mutex_;
-  /// Where each of the encoder's tensors lay when it was copied, and its count of writes.
-  std::vector<std::pair<const void*, std::int64_t>> stamps_;
-  torch::nn::AnyModule source_;  ///< Held, so that no other encoder can take its memory.
+  StateDict copied_;  ///< The encoder's values, since not every write raises a tensor's version.
   torch::nn::AnyModule copy_;
 };
 
