@@ -188,7 +188,7 @@ TEST_F(Command, BadInputGetsOneShortMessageAndLeavesNothingBehind) {
       {{"train", "images"}, "needs --data"},
       {{"train", "xor2d", "--head", "tree"},
        "no head 'tree'. It must be dnf, linear, mlp, senn or blackbox"},
-      {{"train", "xor2d", "--head", "mlp", "--method", "ste"}, "only the dnf head"},
+      {{"train", "xor2d", "--head", "mlp", "--method", "ste"}, "this head and encoder have none"},
       {{"train", "xor2d", "--set", "rate=fast"}, "rate must be a number"},
       {{"predict", "absent", "image.png"}, "absent/model.json"},
       {{"train", "mnist", "--data", "."}, "train-images-idx3-ubyte is missing"},

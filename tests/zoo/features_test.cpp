@@ -22,12 +22,12 @@ class Features : public testing::Test {
             {{"classes", R"(["ant", "bee", "cat"])"}}};
   }
 
-  zoo::Dataset read(const zoo::Safetensors& contents) const {
+  [[nodiscard]] zoo::Dataset read(const zoo::Safetensors& contents) const {
     zoo::write_safetensors(file, contents);
     return zoo::read_labelled_features(file);
   }
 
-  zoo::Dataset read_with(const std::string& name, const at::Tensor& tensor) const {
+  [[nodiscard]] zoo::Dataset read_with(const std::string& name, const at::Tensor& tensor) const {
     auto contents = clusters();
     contents.tensors[name] = tensor;
     if (!tensor.defined()) contents.tensors.erase(name);

@@ -83,7 +83,7 @@ TEST(ModelFolder, NamesTheFileThatIsWrong) {
     zoo::write_file(folder / name, bytes);
     return zoo::load_model(folder.path());
   };
-  EXPECT_ERROR("model.json: No such file", zoo::load_model(folder / "absent"));
+  EXPECT_ERROR("model.json is missing", zoo::load_model(folder / "absent"));
   EXPECT_ERROR("model.json: it has format version 4",
                load_with("model.json", R"({"format_version": 4})"));
   EXPECT_ERROR("model.json: [json.exception.parse_error", load_with("model.json", "{"));

@@ -102,7 +102,10 @@ void ClassifierSettings::add_flip_rule(Settings& settings) {
   auto& optimizer = training.optimizer;
   settings.add("latent_learning_rate", optimizer.latent_learning_rate);
   // A resumed run is given all of its settings, and giving one of Bop's would change the rule.
-  if (!optimizer.bop.is_given()) return settings.add("inertia", optimizer.inertia);
+  if (!optimizer.bop.is_given()) {
+    settings.add("inertia", optimizer.inertia);
+    return;
+  }
   settings.add("rate", optimizer.bop.rate);
   settings.add("threshold", optimizer.bop.threshold);
   settings.add("bias_correction", optimizer.bop.bias_correction);
