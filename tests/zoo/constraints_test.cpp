@@ -335,7 +335,7 @@ TEST_F(ConstraintRecipes, RefuseBadRequestsAndLeaveNoFolder) {
   };
   EXPECT_ERROR("digits must be from 1 to 3, got 4", run("mnist-add", {{"digits", 4}}));
   EXPECT_ERROR("no setting 'digits'", run("member", {{"digits", 2}}));
-  EXPECT_ERROR("no network 'mlp'. It must be classic-lenet, convnet",
+  EXPECT_ERROR("no network 'mlp'. It must be binary-resnet, classic-lenet",
                run("member", {{"network", "mlp"}}));
   EXPECT_ERROR("no form 'dense'. It must be per-sample or published",
                run("member", {{"form", "dense"}}));
