@@ -198,9 +198,8 @@ class Model(nn.Module):
             return rules.predict(concepts)
         with self._evaluating():
             parts = zip(concepts.split(256), torch.as_tensor(inputs).split(256), strict=True)
-            return torch.cat([self._classify(it, self._moved(rows)) for it, rows in parts]).argmax(
-                1
-            )
+            outputs = [self._classify(it, self._moved(rows)) for it, rows in parts]
+        return torch.cat(outputs).argmax(1)
 
     def explain(self, inputs: Tensor, corrections: _Corrections = None) -> list[Explanation]:
         """Returns for each input the rule behind its class, and its concepts."""
@@ -265,9 +264,7 @@ class Model(nn.Module):
                 "in a model of your own."
             )
         bits = self._head_bits()
-        if isinstance(self.head, Dnf) and not (
-            self._bits_of_rules and all(map(torch.equal, bits, self._bits_of_rules))
-        ):
+        if isinstance(self.head, Dnf) and not all(map(torch.equal, bits, self._bits_of_rules)):
             old = self._rules
             same_classes = len(old.classes) == max(self.head.classes, 2)
             new = self.head.extract_rules(
