@@ -30,6 +30,29 @@ Work prepare_step(std::int64_t parameters, std::int64_t count, const Setup& setu
   };
 }
 
+/// Returns a function that counts a step and gives its gradient. Each step reads it from another
+/// place, or all bits would soon agree with theirs.
+auto noise_like(const at::Tensor& bits, const std::shared_ptr<std::int64_t>& count) {
+  constexpr std::int64_t kPlaces = 1024;
+  constexpr std::int64_t kApart = 64;
+  return [=, noise = at::randn({bits.numel() + kPlaces * kApart}, bits.options())] {
+    return noise.narrow(0, ++*count % kPlaces * kApart, bits.numel()).view_as(bits);
+  };
+}
+
+/// The default rule on a square mask with a budget, beside the same step without one, as "free".
+Work prepare_budget_step(std::int64_t side, const Budget& budget, std::int64_t group, const Setup& setup) {
+  const auto start = (at::arange(side * side, setup.device) % group < budget.ones).view({side, side});
+  const auto mask = setup.is_fused() ? BinaryParameter(start, budget, kNoNoise) : BinaryParameter(start, kNoNoise);
+  const auto optimizer = std::make_shared<Optimizer>(*mask.ptr());
+  optimizer->set_schedules({.learning_rate = [](auto /*done*/) { return 0.5; }});
+  return [=, next_gradient = noise_like(mask->weight, std::make_shared<std::int64_t>(0))] {
+    mask->weight.mutable_grad() = next_gradient();
+    optimizer->step();
+    return std::vector<at::Tensor>();  // The two paths flip different bits.
+  };
+}
+
 /// The default rule on one tensor, beside its plain form and, as "adam", LibTorch's fused Adam on
 /// as many latents. Gradients are noise, which flips bits as often as training does.
 Work prepare_default_step(const std::vector<std::int64_t>& shape, at::ScalarType type,
@@ -38,14 +61,8 @@ Work prepare_default_step(const std::vector<std::int64_t>& shape, at::ScalarType
                                                            kNoNoise, Coding::PlusMinus);
   model->to(type);
   const auto bits = model->weight;
-  // Each step reads them from another place, or all bits would soon agree with theirs.
-  constexpr std::int64_t kPlaces = 1024;
-  constexpr std::int64_t kApart = 64;
-  const auto noise = at::randn({bits.numel() + kPlaces * kApart}, bits.options());
   const auto count = std::make_shared<std::int64_t>(0);
-  const auto next_gradient = [=] {
-    return noise.narrow(0, ++*count % kPlaces * kApart, bits.numel()).view(shape);
-  };
+  const auto next_gradient = noise_like(bits, count);
   if (setup.path == "adam" && !setup.checking) {  // It has other results, so none to check.
     return [=, mean = at::zeros_like(bits), square = at::zeros_like(bits)] {
       const at::NoGradGuard no_grad;
@@ -129,6 +146,15 @@ std::vector<Comparison> optimizer_comparisons() {
                              .prepare = std::bind_front(prepare_default_step, shape, type),
                              .baselines = {"adam", "plain"},
                              .bytes = c10::multiply_integers(shape) == kLarge ? bytes : 0});
+    }
+  }
+  for (const std::int64_t side : {256, 4096}) {
+    for (const auto& [name, budget, group] :
+         {std::tuple{"tensor", Budget{.ones = side * side / 10}, side * side},
+          {"row", Budget{.ones = side / 10, .per = Budget::kRow}, side},
+          {"2:4", Budget{.ones = 2, .per = 4}, 4}}) {
+      comparisons.push_back({"budget_step", c10::str(name, "-", side, "x", side),
+                             std::bind_front(prepare_budget_step, side, budget, group), {"free"}});
     }
   }
   comparisons.push_back({"bfloat16_training", "8x1024x1024", prepare_bfloat16_training, {}});

@@ -1,7 +1,8 @@
 boat_add_library(boat boat src
   autocast.cpp names.cpp op.cpp parallel.cpp reference.cpp
   io/files.cpp io/packed.cpp io/packed_file.cpp io/safetensors.cpp io/state_dict.cpp
-  layers/binary_parameter.cpp layers/claims.cpp layers/layer.cpp layers/layers.cpp layers/noise.cpp
+  layers/binarize.cpp layers/binary_parameter.cpp layers/budget_checks.cpp layers/claims.cpp
+  layers/firmness.cpp layers/layer.cpp layers/layers.cpp layers/noise.cpp layers/plane_fit.cpp
   layers/sign.cpp
   optim/bop.cpp optim/bop_rule.cpp optim/diagnosis.cpp optim/flip_ratio.cpp optim/flip_rule.cpp
   optim/fused_optimizer.cpp optim/gradient_scale.cpp optim/group_options.cpp optim/inertia_rule.cpp

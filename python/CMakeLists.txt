@@ -1,6 +1,6 @@
 Python_add_library(boat_python MODULE WITH_SOABI
-  src/cnf.cpp src/model.cpp src/module.cpp src/optimizer.cpp src/packed.cpp src/rules.cpp
-  src/zoo.cpp)
+  src/binarize.cpp src/cnf.cpp src/model.cpp src/module.cpp src/optimizer.cpp src/packed.cpp
+  src/rules.cpp src/zoo.cpp)
 boat_configure(boat_python)
 set_target_properties(boat_python PROPERTIES OUTPUT_NAME _native CXX_VISIBILITY_PRESET hidden)
 target_compile_options(boat_python PRIVATE $<$<CONFIG:Release>:-O1>) # It only passes calls on.

@@ -39,9 +39,9 @@ function(boat_add_tests library)
 endfunction()
 
 boat_add_tests(boat
-  binary_parameter_test.cpp bop_test.cpp checkpoint_test.cpp control_test.cpp flip_rule_test.cpp
-  inertia_test.cpp launch_test.cpp layers_test.cpp noise_test.cpp optimizer_test.cpp pack_test.cpp
-  packed_test.cpp step_test.cpp)
+  binarize_test.cpp binary_parameter_test.cpp bop_test.cpp budget_test.cpp checkpoint_test.cpp
+  control_test.cpp flip_rule_test.cpp inertia_test.cpp launch_test.cpp layers_test.cpp noise_test.cpp
+  optimizer_test.cpp pack_test.cpp packed_test.cpp step_test.cpp)
 
 boat_add_tests(modules
   cnf_loss_test.cpp cnf_test.cpp collapse_test.cpp dimacs_test.cpp dnf_test.cpp logic_test.cpp

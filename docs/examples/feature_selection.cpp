@@ -1,5 +1,5 @@
-// A learned binary mask finds the 6 inputs of 100 that a target depends on. Two of them matter only
-// through their product, so no correlation with the target would show them.
+// A mask with a budget of 6 ones finds the 6 inputs of 100 that a target depends on. Two of them
+// matter only through their product, so no correlation with the target would show them.
 
 #include <torch/torch.h>
 
@@ -11,14 +11,12 @@ namespace nn = torch::nn;
 
 //! [model]
 struct SelectorImpl : nn::Module {
-  boat::BinaryParameter mask = register_module("mask", boat::BinaryParameter(torch::ones(100)));
-  nn::Sequential network = register_module(
+  boat::BinaryParameter mask =
+ register_module("mask", boat::BinaryParameter(torch::arange(100) < 6, boat::Budget{.ones = 6}));
+nn::Sequential network = register_module(
       "network", nn::Sequential(nn::Linear(100, 64), nn::ReLU(), nn::Linear(64, 1)));
 
-  torch::Tensor loss(const torch::Tensor& x, const torch::Tensor& y) {
-    const auto kept = mask();  // One draw of the noise, for both terms.
-    return torch::mse_loss(network->forward(x * kept).flatten(), y) + 0.01 * kept.sum();
-  }
+  torch::Tensor forward(const torch::Tensor& x) { return network->forward(x * mask()).flatten(); }
 };
 TORCH_MODULE(Selector);
 //! [model]
@@ -31,12 +29,11 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape)
   const auto y = a[0] - a[1] + a[2].abs() + a[3].sin() + a[4] * a[5] + 0.1 * torch::randn(8192);
 
   Selector model;
-  model->mask->inertia = 4;  // The penalty wears at needed bits too, so they must hold longer.
   boat::Optimizer optimizer(*model, {.learning_rate = 3e-3});
   for (int step = 0; step < 2000; ++step) {
     const auto rows = torch::randint(8192, {128}, torch::kLong);
     optimizer.zero_grad();
-    model->loss(x.index_select(0, rows), y.index_select(0, rows)).backward();
+    torch::mse_loss(model(x.index_select(0, rows)), y.index_select(0, rows)).backward();
     optimizer.step();
   }
 

@@ -4,6 +4,7 @@ from boat._build import __version__  # It refuses another PyTorch, so it comes f
 
 # isort: split
 from boat import _foreign_optimizers, zoo  # noqa: F401  The first installs a check.
+from boat._binarize import binarize
 from boat._cnf import CnfForm, CnfLoss
 from boat._dnf import Dnf, DnfWeights, SemHash, revive
 from boat._dnf_loss import dnf_loss
@@ -55,6 +56,7 @@ __all__ = [
     "Sign",
     "Statistics",
     "__version__",
+    "binarize",
     "cosine_schedule",
     "diagnose_concepts",
     "diagnose_flips",

@@ -39,7 +39,7 @@ class LayerWeight(Tensor):
         like = kernel if is_packed else kernel.weight
         weight = Tensor._make_wrapper_subclass(
             cls,
-            like.shape,
+            (like.shape[0] // layer.planes, *like.shape[1:]),
             dtype=like.dtype,
             device=source.device,
             requires_grad=source.requires_grad,

@@ -1,6 +1,5 @@
 """Layers with binary weights, and the activation between them."""
 
-import math
 from collections.abc import Sequence
 from enum import IntEnum
 from typing import Any, ClassVar
@@ -49,6 +48,7 @@ class BinaryLayer(nn.Module):
     gain: nn.Parameter | None
     bias: nn.Parameter | None
     groups = 1
+    planes = 1
     padding_mode = "zeros"
     padding_value: float = 0
     _first_temperature: float | None = None
@@ -63,17 +63,23 @@ class BinaryLayer(nn.Module):
         affine: bool,
         coding: Coding,
         temperature: float | None,
+        planes: int,
     ) -> None:
         super().__init__()
         if min(shape) < 1:
             raise self._error(f"sizes must be at least 1, got {min(shape)}")
-        bits = torch.rand(shape, dtype=torch.float32, device=device) < 0.5
+        if planes < 1 or (planes > 1 and not affine):
+            raise self._error(f"planes must be 1, or more if the layer is affine, got {planes}")
+        self.planes = planes
+        rows = shape[0] * planes
+        bits = torch.rand((rows, *shape[1:]), dtype=torch.float32, device=device) < 0.5
         self.kernel = BinaryParameter(bits, temperature, coding)
         self._first_temperature = temperature
-        gains = torch.ones(shape[0], device=device)
+        gains = torch.full((rows,), planes**-0.5, device=device)
+        zeros = torch.zeros(shape[0], device=device)
         has_bias = affine if bias is None else bias
         self.register_parameter("gain", nn.Parameter(gains) if affine else None)
-        self.register_parameter("bias", nn.Parameter(torch.zeros_like(gains)) if has_bias else None)
+        self.register_parameter("bias", nn.Parameter(zeros) if has_bias else None)
         if dtype is not None:
             self.to(dtype)
 
@@ -86,13 +92,14 @@ class BinaryLayer(nn.Module):
             bits = torch.rand(weight.shape, dtype=torch.float32, device=weight.device) < 0.5
             self.kernel.set_bits(bits)
         if self.gain is not None:
-            nn.init.ones_(self.gain)
+            nn.init.constant_(self.gain, self.planes**-0.5)
         if self.bias is not None:
             nn.init.zeros_(self.bias)
 
     @property
     def weight(self) -> Tensor:
-        """The weights of the float layer that computes the same: gain * W / sqrt(n).
+        """The weights of the float layer that computes the same: gain * W / sqrt(n), summed over
+        the planes.
 
         They are worked out when used, so writing to them changes nothing: use `kernel.set_bits`.
         """
@@ -103,7 +110,7 @@ class BinaryLayer(nn.Module):
 
     def _run(self, input: Tensor) -> Tensor:
         if self._packed is not None:
-            output: Tensor = self.kernel.run(self._packed, input)
+            output: Tensor = self.kernel.run(self, input)
             return output
         kernel = self.kernel
         is_exact = kernel._reads_exactly()
@@ -119,6 +126,7 @@ class BinaryLayer(nn.Module):
             self.training,
             int(kernel._method) if is_exact else None,
             int(kernel.coding),
+            self.planes,
         )
         return output
 
@@ -128,10 +136,7 @@ class BinaryLayer(nn.Module):
 
     def _scaled_weights(self) -> Tensor:
         weights: Tensor = self.kernel()
-        if self.gain is None:
-            return weights
-        scales = self.gain / math.sqrt(math.prod(weights.shape[1:]))
-        return weights * scales.view(-1, *[1] * (weights.dim() - 1))
+        return weights if self.gain is None else ops.scaled_weights(weights, self.gain, self.planes)
 
     def _compute_on_packed_kernel(self) -> None:
         self._packed = Derived(BinaryLayer._packed_twin, self)
@@ -140,7 +145,7 @@ class BinaryLayer(nn.Module):
         kernel = self.kernel
         mode = _PADDING_MODES.index(self.padding_mode)
         twin = _native.PackedLayer(
-            kernel._twin(), self.gain, self.bias, self._sliding(), mode, self.padding_value
+            kernel._twin(), self.gain, self.bias, self._sliding(), mode, self.padding_value, self.planes
         )
         return twin, [self, kernel]
 
@@ -155,6 +160,8 @@ class BinaryLinear(BinaryLayer):
         bias: Whether to add a learned bias; by default, if `affine`.
         affine: Without it the layer gives Wx, as suits a batch norm.
         temperature: None by default, since noise misleads a batch norm's running statistics.
+        planes: The bits for each weight. Each plane has gains of its own, and the layer adds their
+            results. `kernel` and `gain` hold each output's planes in turn.
     """
 
     def __init__(
@@ -168,9 +175,10 @@ class BinaryLinear(BinaryLayer):
         affine: bool = True,
         coding: Coding = Coding.PLUS_MINUS,
         temperature: float | None = None,
+        planes: int = 1,
     ) -> None:
         shape = (out_features, in_features)
-        super().__init__(shape, bias, device, dtype, affine, coding, temperature)
+        super().__init__(shape, bias, device, dtype, affine, coding, temperature, planes)
         self.in_features = in_features
         self.out_features = out_features
 
@@ -197,6 +205,7 @@ class _BinaryConv(BinaryLayer):
         affine: bool = True,
         coding: Coding = Coding.PLUS_MINUS,
         temperature: float | None = None,
+        planes: int = 1,
     ) -> None:
         if groups < 1 or in_channels % groups != 0 or out_channels % groups != 0:
             raise self._error(f"groups must divide {in_channels} and {out_channels}, got {groups}")
@@ -206,7 +215,7 @@ class _BinaryConv(BinaryLayer):
             raise self._error(f"a padding_value cannot go with padding_mode={padding_mode!r}")
         size = self._sides("kernel_size", kernel_size, least=1)
         shape = (out_channels, in_channels // groups, *size)
-        super().__init__(shape, bias, device, dtype, affine, coding, temperature)
+        super().__init__(shape, bias, device, dtype, affine, coding, temperature, planes)
         self.in_channels = in_channels
         self.out_channels = out_channels
         self.kernel_size = size

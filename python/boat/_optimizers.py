@@ -107,11 +107,8 @@ class Optimizer(FusedOptimizer):
             return {}
         path = name.removesuffix(".weight")
         temperature = owner.temperature if owner.temperature in self._owners else None
-        bits = _native.Bits.sharing(
-            self._local(owner.weight),
-            None if temperature is None else self._local(temperature),
-            owner.method,
-            owner.coding,
+        bits = owner._sharing(
+            self._local(owner.weight), None if temperature is None else self._local(temperature)
         )
         bits.inertia = owner.inertia
         mirror.add_bits(path, bits)
@@ -164,5 +161,8 @@ class Bop(FusedOptimizer):
             )
         path = name.removesuffix(".weight")
         coding = self._coding if owner is None else owner.coding
-        mirror.add_bits(path, _native.Bits.sharing(self._local(tensor), None, Method.BOAT, coding))
+        bits = _native.Bits.sharing(self._local(tensor), None, Method.BOAT, coding, None)
+        if owner is not None and owner.ones is not None:
+            bits = owner._sharing(self._local(tensor), None)
+        mirror.add_bits(path, bits)
         return {tensor: f"{path}.weight"}

@@ -176,4 +176,4 @@ class _KernelNote:
                 "; not fused, as it has its own forward, which computes on floats wherever it "
                 "reads `weight` or `kernel()`"
             )
-        return self.layer._packed.get().chain().describe()[0] + obstacle
+        return self.layer._packed.get().describe() + obstacle

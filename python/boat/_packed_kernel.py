@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from boat import _native
 from boat._onnx_nodes import emit_chain, is_exporting
+from boat._ops import ops
 from boat._parameter import BinaryParameter
 from boat._watch import Derived
 
@@ -30,12 +31,17 @@ class PackedKernel(nn.Module):
     def forward(self) -> Tensor:
         return self._twin().unpack().to(self.dtype)
 
-    def run(self, twin: Derived[_native.PackedLayer], input: Tensor) -> Tensor:
+    def run(self, layer: Any, input: Tensor) -> Tensor:
         """Runs the layer that holds these bits."""
+        twin: Derived[_native.PackedLayer] = layer._packed
         if not torch.compiler.is_compiling():
             return twin.get().forward(input)
         output = emit_chain(twin.latest().chain(), input) if is_exporting() else None
-        return torch.compiler.disable(_run_eagerly)(twin, input) if output is None else output
+        if output is None:
+            return torch.compiler.disable(_run_eagerly)(twin, input)
+        if layer.planes > 1:
+            output = ops.add_planes(output, layer.bias, len(self.shape) - 2, layer.planes)
+        return output
 
     def extra_repr(self) -> str:
         return f"{list(self.shape)}, {self.coding.name}, {self.words.nbytes:,} bytes"

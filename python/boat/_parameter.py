@@ -1,10 +1,11 @@
 """Learnable bits."""
 
+import operator
 import warnings
 import weakref
 from collections.abc import Callable, Iterable
 from enum import IntEnum
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import torch
 import torch.distributed as dist
@@ -34,6 +35,21 @@ def is_distributed() -> bool:
     return dist.is_available() and dist.is_initialized()
 
 
+_GROUPS = {"tensor": 0, "row": -1}  # As in C++'s Budget.
+
+
+def _budget_of(ones: int | None, per: int | str) -> tuple[int, int] | None:
+    if per not in _GROUPS and (isinstance(per, str) or per < 1):
+        raise ValueError(
+            f"boat.BinaryParameter: per must be 'tensor', 'row' or a number of bits, got {per!r}"
+        )
+    if ones is None and per != "tensor":
+        raise ValueError(f"boat.BinaryParameter: per={per!r} needs a number of ones")
+    if ones is None:
+        return None
+    return operator.index(ones), _GROUPS[per] if isinstance(per, str) else operator.index(per)
+
+
 class BinaryParameter(nn.Module):
     """Learnable bits, each with its own noise temperature. Call it for the weights to use.
 
@@ -46,10 +62,14 @@ class BinaryParameter(nn.Module):
         temperature: The first noise scale, in [0, 0.5], or None for no noise.
         coding: The two values that the bits are read as.
         inertia: How much more evidence than a dense layer's these bits need before they flip.
+        ones: An exact budget: this many bits are set at first, and after every step.
+        per: What has that many ones: the whole "tensor", each "row", which is a slice along the
+            first dimension, or every so many neighbours in a row. 2:4 sparsity is `ones=2, per=4`.
     """
 
     temperature: nn.Parameter | None
     inertia: float = 1
+    _budget: tuple[int, int] | None = None
 
     def __init__(
         self,
@@ -58,14 +78,17 @@ class BinaryParameter(nn.Module):
         coding: Coding = Coding.ZERO_ONE,
         *,
         inertia: float = 1,
+        ones: int | None = None,
+        per: int | Literal["tensor", "row"] = "tensor",
     ) -> None:
         super().__init__()
+        self._budget = _budget_of(ones, per)
         self.inertia = inertia
         self.coding = Coding(coding)
         self._method = Method.BOAT
         # Bits on the meta device have no values to check, so one real bit stands in for them.
         sample = torch.ones((), dtype=torch.bool, device="cpu") if bits.is_meta else bits
-        first = _native.Bits(sample, temperature, coding)
+        first = _native.Bits(sample, temperature, coding, None if bits.is_meta else self._budget)
 
         def adopt(values: Tensor, dtype: torch.dtype) -> nn.Parameter:
             values = torch.empty_like(bits, dtype=dtype) if bits.is_meta else values
@@ -82,6 +105,11 @@ class BinaryParameter(nn.Module):
     def method(self) -> Method:
         """See `set_method`."""
         return self._method
+
+    @property
+    def ones(self) -> int | None:
+        """The budget of each group of bits, or None if there is none."""
+        return None if self._budget is None else self._budget[0]
 
     def forward(self) -> Tensor:
         rank = dist.get_rank() if is_distributed() else 0
@@ -101,9 +129,15 @@ class BinaryParameter(nn.Module):
         return self.weight > (0.5 if holds_zeros else 0)
 
     def set_bits(self, values: Tensor, mask: Tensor | None = None) -> None:
-        """Overwrites the bits, or those where the Boolean `mask` is true."""
+        """Overwrites the bits, or those where the Boolean `mask` is true. They must meet any
+        budget."""
         own_mask = None if mask is None else own_part(mask, self.weight)
         self._own_twin().set_bits(own_part(values, self.weight), own_mask)
+
+    def set_firmness(self, firmness: Tensor) -> None:
+        """Says how firm each bit is to start, from 0 to 255. Call it before the first step, until
+        which `weight` lies between the two bits: the firmer, the nearer its own."""
+        self._own_twin().set_firmness(own_part(firmness, self.weight))
 
     def train(self, mode: bool = True) -> Self:
         if not mode and isinstance(self.weight, nn.Parameter) and not self.weight.is_meta:
@@ -121,7 +155,12 @@ class BinaryParameter(nn.Module):
 
     def extra_repr(self) -> str:
         noise = ", no noise" if self.temperature is None else ""
-        return f"{list(self.weight.shape)}, {self.coding.name}{noise}"
+        budget = ""
+        if self._budget is not None:
+            ones, per = self._budget
+            names = {number: name for name, number in _GROUPS.items()}
+            budget = f", ones={ones}, per={names.get(per, per)!r}"
+        return f"{list(self.weight.shape)}, {self.coding.name}{noise}{budget}"
 
     def _reads_exactly(self) -> bool:
         """Returns whether a call would just round the weights, which a layer does more cheaply."""
@@ -144,7 +183,16 @@ class BinaryParameter(nn.Module):
     def _own_twin(self) -> _native.Bits:
         """Returns a C++ parameter on the same memory: that of this process's part, if sharded."""
         temperature = None if self.temperature is None else own_part(self.temperature)
-        return _native.Bits.sharing(own_part(self.weight), temperature, self._method, self.coding)
+        return self._sharing(own_part(self.weight), temperature)
+
+    def _sharing(self, weight: Tensor, temperature: Tensor | None) -> _native.Bits:
+        spans_rows = self._budget and (self._budget[1] == _GROUPS["tensor"] or weight.dim() < 2)
+        if spans_rows and is_sharded(self.weight):
+            raise ValueError(
+                f"{self} has a budget whose groups would span its shards. Leave it whole, or give "
+                "each row a budget."
+            )
+        return _native.Bits.sharing(weight, temperature, self._method, self.coding, self._budget)
 
     def _twin(self) -> _native.Bits:
         """Returns a C++ parameter on the same tensors, for calls that need all the bits."""
@@ -208,6 +256,9 @@ def set_method(model: nn.Module, method: Method) -> None:
     found = [module for module in model.modules() if isinstance(module, BinaryParameter)]
     if not found:
         raise ValueError("boat.set_method: the model has no boat.BinaryParameter")
+    for parameter in found:
+        if parameter.ones is not None and method != Method.BOAT:
+            raise ValueError(f"boat.set_method: {parameter} has a budget, which only BOAT keeps")
     for parameter in found:
         parameter._own_twin().set_method(Method(method))
         # REAL leaves temperatures unused, and DistributedDataParallel would wait for them.

@@ -23,6 +23,7 @@ struct Mirror {
 };
 
 void bind_model(py::module_& module);
+void bind_binarize(py::module_& module);
 void bind_optimizer(py::module_& module);
 void bind_packed(py::module_& module);
 void bind_rules(py::module_& module);

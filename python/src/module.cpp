@@ -11,6 +11,7 @@ PYBIND11_MODULE(_native, module) {
         }
       });
   bind_model(module);
+  bind_binarize(module);
   bind_packed(module);
   bind_optimizer(module);
   bind_rules(module);

@@ -63,7 +63,24 @@ def check_without_noise_they_match_one_process():
     assert runs[0][1].statistics().total_flips > 50
 
 
+def check_a_budget_and_a_first_firmness_follow_the_first_rank():
+    torch.manual_seed(dist.get_rank())
+    model = boat.binarize(torch.nn.Sequential(torch.nn.Linear(16, 8)), planes=2, verbose=False)
+    model.mask = boat.BinaryParameter(torch.randperm(16) < 5, ones=5)
+    model.forward = lambda inputs: model[0](inputs * model.mask())
+    optimizer = boat.Optimizer(model)
+    replicas = DistributedDataParallel(model)
+    for _ in range(40):
+        optimizer.zero_grad()
+        replicas(torch.randn(4, 16)).square().mean().backward()
+        optimizer.step()
+        assert model.mask.bits().sum() == 5
+        assert all(ranks_agree(parameter) for parameter in model.parameters())
+    assert optimizer.statistics().total_flips > 50
+
+
 dist.init_process_group("gloo")
+check_a_budget_and_a_first_firmness_follow_the_first_rank()
 check_noise_differs_under_one_seed()
 for each in boat.Method:
     check_replicas_agree_after_every_step(each, partial(quick, flip_ratio=0.01))

@@ -99,7 +99,23 @@ def check_steps_while_the_model_holds_whole_tensors():
         torch.optim.AdamW([it for it in optimizer.state if it.shape == (33, 101)]).step()
 
 
+def check_budgets_of_rows_hold_and_one_across_shards_is_refused():
+    start = torch.arange(40).view(5, 8) % 8 < 3
+    mask = fully_shard(boat.BinaryParameter(start, None, ones=3, per="row"))
+    optimizer = boat.Optimizer(mask)
+    for _ in range(30):
+        optimizer.zero_grad()
+        (mask() * -torch.arange(8)).sum().backward()
+        optimizer.step()
+        mask.reshard()
+        assert mask.bits().full_tensor().sum(1).eq(3).all()
+    assert not mask.bits().full_tensor().equal(start)
+    with pytest.raises(ValueError, match="span its shards"):
+        boat.Optimizer(fully_shard(boat.BinaryParameter(start, ones=15)))
+
+
 dist.init_process_group("gloo")
+check_budgets_of_rows_hold_and_one_across_shards_is_refused()
 for each in OPTIONS.items():
     check_against_one_process(*each)
 check_a_fault_in_one_shard_is_raised_by_every_rank()

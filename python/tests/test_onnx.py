@@ -31,6 +31,14 @@ def operators(file):
     return [node.op_type for node in onnx.load(file).graph.node]
 
 
+def test_every_plane_is_exported():
+    model = nn.Sequential(nn.Conv2d(4, 20, 3, groups=2), nn.ReLU(), nn.Flatten(), nn.Linear(180, 7))
+    boat.export_onnx(boat.binarize(model.eval(), planes=3), (torch.randn(1, 4, 5, 5),), "model.onnx")
+    assert operators("model.onnx").count("Layer") == 2
+    input = torch.randn(3, 4, 5, 5)
+    torch.testing.assert_close(serve("model.onnx", input), model(input))
+
+
 @pytest.mark.parametrize("seed", range(6))
 def test_random_stacks_answer_exactly_at_any_batch_size(seed):
     model, example = random_stack(seed)

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include <boat/budget.h>
 #include <boat/coding.h>
 
 namespace boat {
@@ -44,10 +45,16 @@ class BinaryParameterImpl : public torch::nn::Cloneable<BinaryParameterImpl> {
                                std::optional<double> initial_temperature = 0.2,
                                Coding coding = Coding::ZeroOne);
 
+  /// Makes a parameter that always has as many ones as the budget says.
+  /// @throws c10::ValueError Also if the budget cannot be met, or the first bits break it.
+  BinaryParameterImpl(const at::Tensor& initial_bits, const Budget& budget,
+                      std::optional<double> initial_temperature = 0.2,
+                      Coding coding = Coding::ZeroOne);
+
   /// Shares tensors that are kept elsewhere, as by a Python module. See check_state() to check
   /// them.
   BinaryParameterImpl(const at::Tensor& shared_weight, const at::Tensor& shared_temperature,
-                      Method method, Coding coding);
+                      Method method, Coding coding, const std::optional<Budget>& budget = {});
 
   /// Returns the weights to compute with. Like dropout, each training call draws new noise; keep
   /// the result to use one draw twice.
@@ -61,12 +68,21 @@ class BinaryParameterImpl : public torch::nn::Cloneable<BinaryParameterImpl> {
   [[nodiscard]] bool is_averaged() const;
 
   /// Overwrites the bits, under any method.
-  /// @throws c10::ValueError Unless `values` have this shape, and are Boolean or the coding's.
+  /// @throws c10::ValueError Unless `values` have this shape, are Boolean or the coding's, and meet
+  /// any budget.
   void set_bits(const at::Tensor& values);
 
   /// Overwrites the bits where the Boolean `mask` is true. Elsewhere latents keep their values.
   void set_bits(const at::Tensor& values, const at::Tensor& mask);
 
+  /// Says how firm each bit is to start under the default rule, from 0 to 255; see InertiaStep.
+  /// Until its first step, #weight then lies between the two bits, nearer its own the firmer it is.
+  /// Call it before that step. Under Method::Ste the same weights become the latents.
+  /// @throws c10::ValueError For another shape, a NaN, a negative number, or Method::Real.
+  void set_firmness(const at::Tensor& firmness);
+
+  /// Returns how many bits are set, if that is fixed.
+  [[nodiscard]] const std::optional<Budget>& budget() const { return budget_; }
   /// Returns how the bits are trained; see set_method().
   [[nodiscard]] Method method() const { return method_; }
   /// Returns the two values that the bits are read as.
@@ -102,6 +118,7 @@ class BinaryParameterImpl : public torch::nn::Cloneable<BinaryParameterImpl> {
   friend void set_method(torch::nn::Module& model, Method method);
   Method method_ = Method::Boat;
   Coding coding_;
+  std::optional<Budget> budget_;
 };
 /// Holds a BinaryParameterImpl.
 TORCH_MODULE(BinaryParameter);
@@ -114,7 +131,8 @@ at::Tensor read_bits(const at::Tensor& weight, const at::Tensor& temperature, Me
 
 /// Chooses how every binary parameter in `model` is trained, and keeps the bits. Call it before
 /// making the optimizer.
-/// @throws c10::ValueError If the model has no binary parameter.
+/// @throws c10::ValueError If the model has no binary parameter, or one with a budget, which needs
+/// Method::Boat.
 void set_method(torch::nn::Module& model, Method method);
 
 /// Lists the binary parameters in `model`, each once, with the prefix of its tensors' names.

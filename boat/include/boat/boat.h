@@ -3,6 +3,7 @@
 // All that training a model with binary parameters needs.
 
 #include <boat/autocast.h>
+#include <boat/binarize.h>
 #include <boat/binary_parameter.h>
 #include <boat/bop.h>
 #include <boat/diagnosis.h>

@@ -31,6 +31,9 @@ struct BinaryLinearOptions {
   /// training only, which a batch norm's running statistics would then get wrong.
   std::optional<double> temperature = kNoNoise;
   std::optional<bool> bias = {};  ///< Whether to add a learned bias; by default, if #affine.
+  /// The bits for each weight. Each plane of bits has gains of its own, and the layer adds their
+  /// results, so two planes give a weight four values. More than one needs #affine.
+  std::int64_t planes = 1;
 };
 
 /// Settings of a BinaryConv over `D` dimensions. One number stands for all of them.
@@ -50,14 +53,16 @@ struct BinaryConvOptions {
   PaddingMode padding_mode = PaddingMode::Constant;  ///< Where the padding's values come from.
   /// Pad so that the output has the input's size, in place of #padding. It needs a stride of 1.
   bool same_padding = false;
+  std::int64_t planes = 1;  ///< The bits for each weight, as in BinaryLinearOptions::planes.
 };
 
 /// What BinaryLinearImpl and BinaryConvImpl share: their parameters, and how they compute.
 class BinaryLayer {
  public:
-  /// [outputs, inputs / groups, size...]. After pack() it is empty.
+  /// [outputs × planes, inputs / groups, size...], with each output's planes in turn. After pack()
+  /// it is empty.
   BinaryParameter kernel = nullptr;
-  at::Tensor gain;  ///< [outputs], from 1; undefined unless the layer is affine.
+  at::Tensor gain;  ///< [outputs × planes], from 1 / √planes; undefined unless the layer is affine.
   at::Tensor bias;  ///< [outputs], from 0; undefined if the layer has no bias.
 
  protected:
@@ -76,6 +81,7 @@ class BinaryLayer {
 
  private:
   friend detail::Packer;
+  std::int64_t planes_ = 1;
   std::shared_ptr<const detail::PackedLayer> packed_;
   std::function<std::string()> describe_;  ///< Names the kernel that runs it once it is packed.
 };

@@ -15,6 +15,9 @@ at::Tensor noise(const at::Tensor& bits, const at::Tensor& temperature, const at
 /// One step of the default flip rule, in row-major order.
 void step(const InertiaStep& inertia);
 
+/// Restores a budget, by sorting.
+void step(const BudgetStep& budget);
+
 /// One step of Bop.
 void step(const BopStep& bop);
 

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <limits>
 
+#include <boat/budget.h>
 #include <boat/coding.h>
 #include <boat/options.h>
 
@@ -37,6 +38,20 @@ struct InertiaStep {
 /// Returns how many weights of a tensor share one InertiaStep::power: a slice along the first
 /// dimension, such as one output's weights, or 256 if the slices are very short or very long.
 std::int64_t block_size(at::IntArrayRef shape);
+
+/// Brings bits back to their Budget after a flip rule's step, in time linear in their number.
+///
+/// Where a group has d ones too many, its d least firm ones are cleared, the earliest first among
+/// equals, and get a firmness of 16. The firmest of those is the price of a place: the group's
+/// other ones lose that much firmness, and its zeros gain it. So the ones are those bits that the
+/// gradients favour most, even if they favour all. Too many zeros are treated likewise.
+struct BudgetStep {
+  at::Tensor bits = {};      ///< The binary weights, flipped in place.
+  at::Tensor firmness = {};  ///< Bytes, in the shape of the bits. Updated in place.
+  Budget budget = {};        ///< The ones to keep.
+  at::Tensor frozen = {};    ///< Undefined, or Boolean: bits that count, but never flip.
+  Coding coding = Coding::ZeroOne;  ///< The two values that the bits hold.
+};
 
 /// One step of Bop. The tensors have one shape.
 struct BopStep {
@@ -76,6 +91,9 @@ at::Tensor fused_step(const BopStep& bop);
 /// weights. Bits and gradients of one 16-bit type need no copy either. The op is
 /// `boat::inertia_step`.
 at::Tensor fused_step(const InertiaStep& inertia);
+
+/// Restores a budget, and counts the flips; the other two counts are zero.
+at::Tensor fused_step(const BudgetStep& budget);
 
 /// Takes a step of Adam, and counts the flips, non-finite gradients and non-binary weights. The op
 /// is `boat::adam_step`.

@@ -6,6 +6,7 @@
 #include <boat/detail/packed_weights.h>
 #include "io/packed_file.h"
 #include "io/state_reader.h"
+#include "layers/budget_checks.h"
 
 namespace boat {
 namespace {
@@ -32,7 +33,16 @@ struct StoredBits {
     if (packed != nullptr) return packed->bytes();
     parameter->check_state(c10::str("boat::save_packed: '", name, "'"), parameter->weight,
                            parameter->temperature);
-    return pack_bits(parameter->bits()).cpu();
+    auto bytes = pack_bits(parameter->bits()).cpu();
+    check_budget(c10::str("boat::save_packed: '", name, "'"), bytes);
+    return bytes;
+  }
+
+  void check_budget(const std::string& context, const at::Tensor& bytes) const {
+    if (parameter == nullptr) return;
+    if (const auto& budget = parameter->budget()) {
+      detail::check_budget(context, *budget, unpack_bits(bytes, shape()));
+    }
   }
 
   void write(const at::Tensor& bytes) const {
@@ -111,6 +121,7 @@ void load_packed(torch::nn::Module& model, const std::filesystem::path& file) {
         reader.tensor("bits." + name, bytes_for(c10::multiply_integers(bits.shape())));
     TORCH_CHECK_VALUE(bytes.scalar_type() == at::kByte, file.string(), ": the bits of '", name,
                       "' are not bytes");
+    bits.check_budget(c10::str(file.string(), ": '", name, "'"), bytes);
   }
   reader.check_all_read();
 

@@ -1,8 +1,10 @@
-// The CPU's twins of the functors in noise.h and those that step.h gathers, which are the
-// definition.
+// The CPU's twins of the functors in noise.h and budget.h, and of those that step.h gathers, which
+// are the definition.
 
 #include <algorithm>
+#include <atomic>
 #include <mutex>
+#include <vector>
 
 #include <boat/detail/parallel.h>
 #include "kernels.h"
@@ -10,6 +12,7 @@
 #define HWY_TARGET_INCLUDE "kernels/highway.cpp"
 #include <hwy/foreach_target.h>  // Includes this file again for each instruction set.
 
+#include "kernels/budget-inl.h"
 #include "kernels/inertia-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -156,6 +159,8 @@ namespace {
 
 HWY_EXPORT(noise_tiles);
 HWY_EXPORT(step_tiles);
+HWY_EXPORT(pack_sides);
+HWY_EXPORT(restore_budgets);
 
 void cpu_noise(const Noise& noise) {
   detail::parallel_for(noise.tiles(), kTileSize, [&](auto begin, auto end) {
@@ -187,11 +192,31 @@ void cpu_step(const Steps& steps) {
   if (steps.clock.now != nullptr) ++*steps.clock.now;
 }
 
+void cpu_budget(const BudgetUpdate& budget) {
+  std::atomic<std::int64_t> flips = 0;
+  // Groups are taken in runs that stay in the cache.
+  const auto run = detail::tiles_of(1 << 16, budget.size) * budget.size;
+  
+  // Threads share out the runs. Where there is only one, they share the reading of its bits.
+  detail::parallel_for(budget.groups, budget.size, [&](std::int64_t begin, std::int64_t end) {
+    std::vector<std::uint64_t> sides(run / 64 + 2);
+    for (auto start = begin * budget.size; start < end * budget.size; start += run) {
+      const Range range{start, std::min(start + run, end * budget.size)};
+      detail::parallel_for(detail::tiles_of(range.end - start, 64), 64, [&](auto first, auto past) {
+        const Range part{start + 64 * first, std::min(start + 64 * past, range.end)};
+        HWY_DYNAMIC_DISPATCH(pack_sides)(budget, part, &sides[first]);
+      });
+      flips += HWY_DYNAMIC_DISPATCH(restore_budgets)(budget, range, sides.data());
+    }
+  });
+  *budget.flips += flips;
+}
+
 }  // namespace
 
 detail::Backends<Kernels>& backends() {
   static detail::Backends<Kernels> instance{
-      .cpu = {.noise = cpu_noise, .step = cpu_step, .is_capturing = [] { return false; }},
+      .cpu = {.noise = cpu_noise, .step = cpu_step, .budget = cpu_budget, .is_capturing = [] { return false; }},
 #ifdef BOAT_WITH_CUDA
       .cuda = cuda_kernels(),
 #endif

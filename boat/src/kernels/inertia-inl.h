@@ -8,7 +8,7 @@
 
 #include <algorithm>
 #include <bit>
-#include <type_traits>
+
 
 #include "kernels/lanes-inl.h"
 #include "kernels/step.h"
@@ -81,7 +81,7 @@ class InertiaLanes {
  private:
   using Rule = InertiaUpdate;
   static constexpr std::int64_t kPrefetchDistance = 512;
-  static constexpr hn::Rebind<T, decltype(kFloats)> kStored{};
+  
   static constexpr hn::Rebind<std::uint8_t, decltype(kFloats)> kBytes{};
 
   /// What the steps of one block's weights share.
@@ -99,17 +99,6 @@ class InertiaLanes {
   };
   static constexpr int kMostNoted = 64;
 
-  HWY_INLINE static Floats read(const T* from) {
-    if constexpr (std::is_same_v<T, float>) {
-      return load(from);
-    } else {
-      const auto values = hn::PromoteTo(kFloats, hn::LoadU(kStored, from));
-      if constexpr (std::is_same_v<T, hwy::bfloat16_t>) return values;
-      // On CPUs without float16, Highway reads an infinity or a NaN as a number past the largest.
-      return hn::IfThenElse(hn::Gt(hn::Abs(values), splat(65504)), splat(NAN), values);
-    }
-  }
-
   template <bool kChecks>
   [[nodiscard]] HWY_INLINE float add_squares(Range range) const {
     HWY_ALIGN float sums[Rule::kPartialSums] = {};
@@ -120,7 +109,7 @@ class InertiaLanes {
       for (auto& vector : vectors) vector = splat(0);
       while (i + Rule::kPartialSums <= range.end) {
         for (auto& vector : vectors) {
-          const auto values = read(gradient_ + i);
+          const auto values = read_as_floats(gradient_ + i);
           vector = hn::MulAdd(values, values, vector);
           i += kLanes;
         }
@@ -137,8 +126,8 @@ class InertiaLanes {
   /// Returns false, with nothing changed, if a gradient is not usable or a weight not binary.
   HWY_INLINE static bool update_vector(const Block& block, std::int64_t i, Words dither,
                                        std::uint32_t& worn) {
-    const auto bits = read(block.bits + i);
-    const auto gradient = read(block.gradient + i);
+    const auto bits = read_as_floats(block.bits + i);
+    const auto gradient = read_as_floats(block.gradient + i);
     const auto is_set = hn::Eq(bits, splat(1));
     const auto binary = hn::Or(is_set, hn::Eq(bits, block.low));
     if (HWY_UNLIKELY(!hn::AllTrue(kFloats, hn::And(binary, usable_lanes(gradient))))) return false;

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <boat/detail/backends.h>
+#include "budget.h"
 #include "noise.h"
 #include "step.h"
 
@@ -10,6 +11,7 @@ namespace boat::kernels {
 struct Kernels {
   void (*noise)(const Noise&);
   void (*step)(const Steps&);
+  void (*budget)(const BudgetUpdate&);
   bool (*is_capturing)();  ///< Whether launches now go into a CUDA graph.
 };
 

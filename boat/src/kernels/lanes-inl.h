@@ -8,6 +8,8 @@
 
 #include <hwy/cache_control.h>
 
+#include <type_traits>
+
 #include <boat/detail/vectors-inl.h>
 #include "kernels/tally.h"
 
@@ -27,6 +29,19 @@ HWY_INLINE std::int64_t count_true(Mask mask) {
 
 HWY_INLINE Mask usable_lanes(Floats gradient) {
   return hn::Le(hn::Abs(gradient), splat(kLargestGradient));
+}
+
+/// Reads a vector of float32, bfloat16 or float16.
+template <typename T>
+HWY_INLINE Floats read_as_floats(const T* from) {
+  if constexpr (std::is_same_v<T, float>) {
+    return load(from);
+  } else {
+    const auto values = hn::PromoteTo(kFloats, hn::LoadU(hn::Rebind<T, decltype(kFloats)>(), from));
+    if constexpr (std::is_same_v<T, hwy::bfloat16_t>) return values;
+    // On CPUs without float16, Highway reads an infinity or a NaN as a number past the largest.
+    return hn::IfThenElse(hn::Gt(hn::Abs(values), splat(65504)), splat(NAN), values);
+  }
 }
 
 /// The hardware's own prefetch stops at each page, and all arrays cross pages together.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <boat/detail/launchers.h>
+#include "budget_thrust.h"
 #include "kernels.h"
 
 namespace boat::kernels {
@@ -103,6 +104,7 @@ Kernels thrust_kernels() {
       .noise =
           [](const Noise& noise) { detail::launch<Launcher>(noise.tiles() * kTileColumns, noise); },
       .step = launch_steps<Launcher>,
+ .budget = launch_budget<Launcher>,
       .is_capturing = Launcher::is_capturing,
   };
 }

@@ -5,11 +5,14 @@
 
 #include <unordered_set>
 
+#include <boat/detail/layer.h>
 #include <boat/detail/straight_through.h>
 #include <boat/noise.h>
 #include "checks.h"
 #include "layers/boundary.h"
+#include "layers/budget_checks.h"
 #include "layers/claims.h"
+#include "layers/firmness.h"
 
 namespace boat {
 namespace {
@@ -31,6 +34,13 @@ at::Tensor read_bits_op(const at::Tensor& weight, const std::optional<at::Tensor
                         std::int64_t stream) {
   return read_bits(weight, temperature.value_or(at::Tensor()), static_cast<Method>(method),
                    static_cast<Coding>(coding), training, stream);
+}
+
+/// Returns whether some weights under Method::Boat are no bits, and carry no firmness either.
+bool has_other_values(const at::Tensor& weight, Coding coding) {
+  if (detail::holds_bits(weight, coding)) return false;
+  const auto is_bit = weight.eq(low_value(coding)) | weight.eq(1);
+  return !(is_bit | detail::carried_firmness(weight, coding).gt(0)).all().item<bool>();
 }
 
 /// Returns bits as a Boolean tensor.
@@ -74,13 +84,19 @@ BinaryParameterImpl::BinaryParameterImpl(const at::Tensor& initial_bits,
   BinaryParameterImpl::reset();
 }
 
+BinaryParameterImpl::BinaryParameterImpl(const at::Tensor& initial_bits, const Budget& budget,
+    std::optional<double> initial_temperature, Coding coding)
+    : BinaryParameterImpl(initial_bits, initial_temperature, coding) {
+  detail::check_budget(kName, budget, bits());
+  budget_ = budget;
+}
+
 BinaryParameterImpl::BinaryParameterImpl(const at::Tensor& shared_weight,
-                                         const at::Tensor& shared_temperature, Method method,
-                                         Coding coding)
+ const at::Tensor& shared_temperature, Method method, Coding coding, const std::optional<Budget>& budget)
     : weight(register_parameter("weight", shared_weight, shared_weight.requires_grad())),
       method_(method),
-      coding_(coding) {
-  if (!shared_temperature.defined()) return;
+      coding_(coding), budget_(budget) {
+ if (!shared_temperature.defined()) return;
   temperature =
       register_parameter("temperature", shared_temperature, shared_temperature.requires_grad());
 }
@@ -93,11 +109,14 @@ void BinaryParameterImpl::reset() {
 }
 
 at::Tensor BinaryParameterImpl::forward() const {
+  TORCH_CHECK_VALUE(!budget_ || !detail::is_claimed_without_budget(weight), kName,
+                    ": boat::Bop has only its tensor, and would break its budget. Use boat::Optimizer, "
+                    "and name Bop in its options.");
   auto values = read_bits(weight, temperature, method_, coding_, is_training());
   if (is_training() && method_ == Method::Boat && weight.requires_grad() &&
       values.requires_grad() && !detail::is_claimed(weight)) {
-    values.register_hook([bits = weight.detach(), low = low_value(coding_)](const at::Tensor&) {
-      TORCH_CHECK_VALUE((bits.eq(low) | bits.eq(1)).all().item<bool>(), kName,
+    values.register_hook([bits = weight.detach(), coding = coding_](const at::Tensor&) {
+ TORCH_CHECK_VALUE(!has_other_values(bits, coding), kName,
                         ": its weights are being trained, but are no longer binary. Only "
                         "boat::Optimizer or boat::Bop may step them: give another optimizer none "
                         "of its tensors. To train on from an average, call set_bits(bits()).");
@@ -109,24 +128,32 @@ at::Tensor BinaryParameterImpl::forward() const {
 at::Tensor BinaryParameterImpl::bits() const { return weight > detail::boundary(method_, coding_); }
 
 bool BinaryParameterImpl::is_averaged() const {
-  return method_ == Method::Boat &&
-         (weight.ne(low_value(coding_)) & weight.ne(1)).any().item<bool>();
+  return method_ == Method::Boat && has_other_values(weight, coding_);
 }
 
 void BinaryParameterImpl::set_bits(const at::Tensor& values) {
-  const auto new_bits = checked(values, coding_);
-  TORCH_CHECK_VALUE(values.sizes() == weight.sizes(), kName, ": bits must have shape ",
-                    weight.sizes(), ", got ", values.sizes());
-  const at::NoGradGuard no_grad;
-  weight.copy_(encode(new_bits, *this));
+  set_bits(values, at::ones({}, weight.options().dtype(at::kBool)).expand_as(weight));
 }
 
 void BinaryParameterImpl::set_bits(const at::Tensor& values, const at::Tensor& mask) {
   detail::check_mask(kName, mask, weight.sizes());
+  const auto new_bits = checked(values, coding_);
+  TORCH_CHECK_VALUE(values.sizes() == weight.sizes(), kName, ": bits must have shape ",
+                    weight.sizes(), ", got ", values.sizes());
   const at::NoGradGuard no_grad;
-  const auto before = weight.clone();
-  set_bits(values);
-  weight.copy_(at::where(mask.to(weight.device()), weight, before));
+  const auto after = at::where(mask.to(weight.device()), encode(new_bits, *this), weight);
+  if (budget_) detail::check_budget(kName, *budget_, after > detail::boundary(method_, coding_));
+  weight.copy_(after);
+}
+
+void BinaryParameterImpl::set_firmness(const at::Tensor& firmness) {
+  TORCH_CHECK_VALUE(method_ != Method::Real, kName, ": under Method::Real, bits have no firmness");
+  TORCH_CHECK_VALUE(firmness.defined() && firmness.sizes() == weight.sizes(), kName,
+                    ": firmness must have shape ", weight.sizes(), ", got ", firmness.sizes());
+  detail::check_values(kName, "firmness", "at least 0", firmness, firmness.ge(0));
+  const at::NoGradGuard no_grad;
+  weight.copy_(detail::with_firmness(bits(), firmness.to(weight.device()),
+                                     method_ == Method::Ste ? Coding::PlusMinus : coding_));
 }
 
 void BinaryParameterImpl::check_state(const std::string& context, const at::Tensor& new_weight,
@@ -142,6 +169,10 @@ void BinaryParameterImpl::check_state(const std::string& context, const at::Tens
                                    : "-1 or 1, or an average of those",
         new_weight,
         new_weight.ge(low_value(coding_) - kRoundingSlack) & new_weight.le(1 + kRoundingSlack));
+    // The majority of several models' bits need not meet the budget that each of them met.
+    if (budget_ && !has_other_values(new_weight, coding_)) {
+      detail::check_budget(context, *budget_, new_weight > detail::boundary(method_, coding_));
+    }
   } else {
     detail::check_values(context, "weights", "finite", new_weight, new_weight.isfinite());
   }
@@ -175,7 +206,7 @@ void BinaryParameterImpl::to(at::ScalarType dtype, bool non_blocking) {
 
 void BinaryParameterImpl::pretty_print(std::ostream& stream) const {
   stream << kName << "(" << weight.sizes() << (coding_ == Coding::PlusMinus ? ", -1 or 1" : "")
-         << (is_noisy() ? ")" : ", no noise)");
+         << (budget_ ? ", " + detail::describe(*budget_) : "") << (is_noisy() ? ")" : ", no noise)");
 }
 
 at::Tensor read_bits(const at::Tensor& weight, const at::Tensor& temperature, Method method,
@@ -202,10 +233,21 @@ void set_method(torch::nn::Module& model, Method method) {
   const auto found = binary_parameters(model);
   TORCH_CHECK_VALUE(!found.empty(), "boat::set_method: the model has no boat::BinaryParameter");
   for (const auto& [prefix, parameter] : found) {
+    TORCH_CHECK_VALUE(method == Method::Boat || !parameter->budget(), "boat::set_method: '", prefix,
+                      "weight' has a budget, which only Method::Boat keeps");
+  }
+  const at::NoGradGuard no_grad;
+  for (const auto& [prefix, parameter] : found) {
     if (parameter->method_ == method) continue;
     const auto bits = parameter->bits();
+    const auto firmness = parameter->method_ == Method::Boat && method == Method::Ste
+                              ? detail::carried_firmness(parameter->weight, parameter->coding())
+                              : at::Tensor();
     parameter->method_ = method;
     parameter->set_bits(bits);
+    if (!firmness.defined()) continue;
+    const auto latents = detail::with_firmness(bits, firmness, Coding::PlusMinus);
+    parameter->weight.copy_(at::where(firmness > 0, latents, parameter->weight));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include <boat/detail/packed_layer.h>
 #include "layers/claims.h"
@@ -26,9 +27,17 @@ void BinaryLayer::register_parts(torch::nn::Module& module, at::IntArrayRef shap
   TORCH_CHECK_VALUE(!packed_, module.name(),
                     ": a packed layer cannot be cloned or reset. Clone the "
                     "model before boat::pack.");
+  check_at_least(module.name().c_str(), "planes", options.planes, 1);
+  TORCH_CHECK_VALUE(options.planes == 1 || options.affine, module.name(),
+                    ": several planes need gains, so the layer must be affine");
+  planes_ = options.planes;
+  auto rows = shape.vec();
+  rows.front() *= planes_;
   kernel = module.register_module(
-      "kernel", BinaryParameter(at::rand(shape) < 0.5, options.temperature, options.coding));
-  if (options.affine) gain = module.register_parameter("gain", at::ones(shape.front()));
+      "kernel", BinaryParameter(at::rand(rows) < 0.5, options.temperature, options.coding));
+  if (options.affine) {
+    gain = module.register_parameter("gain", at::full(rows.front(), 1 / std::sqrt(planes_)));
+  }
   if (options.bias.value_or(options.affine)) {
     bias = module.register_parameter("bias", at::zeros(shape.front()));
   }
@@ -36,7 +45,7 @@ void BinaryLayer::register_parts(torch::nn::Module& module, at::IntArrayRef shap
 
 at::Tensor BinaryLayer::run(const at::Tensor& input, bool is_training) const {
   if (packed_) return packed_->forward(input);
-  const detail::Layer layer{window_, groups_, gain, bias, is_training};
+  const detail::Layer layer{window_, groups_, gain, bias, is_training, planes_};
   const auto& bits = *kernel;
   // In training, forward() adds noise, takes sigmoids, and notices another optimizer's steps.
   const bool needs_forward =
@@ -102,7 +111,7 @@ void BinaryConvImpl<D>::reset() {
   std::vector shape{outputs_, inputs_ / options_.groups};
   for (const auto side : window_.size) shape.push_back(side);
   register_parts(*this, shape,
-                 {options_.affine, options_.coding, options_.temperature, options_.bias});
+                 {options_.affine, options_.coding, options_.temperature, options_.bias, options_.planes});
 }
 
 template <std::size_t D>

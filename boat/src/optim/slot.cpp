@@ -5,9 +5,12 @@
 #include <algorithm>
 #include <array>
 
+#include <boat/detail/layer.h>
 #include <boat/detail/op.h>
 #include <boat/noise.h>
 #include "checks.h"
+#include "layers/boundary.h"
+#include "layers/firmness.h"
 #include "optim/bop_rule.h"
 #include "optim/inertia_rule.h"
 #include "optim/launch.h"
@@ -105,17 +108,41 @@ void Slot::prepare(const GroupOptions& options) {
   follow_parameter();
 }
 
+void Slot::take_firmness() {
+  if (detail::holds_bits(parameter, coding)) return;
+  const auto firmness = carried_firmness(parameter, coding);
+  const auto carries = firmness > 0;
+  if (as<InertiaRule>(rule) != nullptr) {
+    const auto& own = state.at("firmness");
+    own.copy_(at::where(carries, firmness, own));
+  }
+  const auto is_set = parameter > boundary(Method::Boat, coding);
+  parameter.masked_fill_(carries & is_set, 1).masked_fill_(carries & ~is_set, low_value(coding));
+}
+
+void Slot::keep_budget(const at::Tensor& gradient, StepBatch& batch) const {
+  if (!budget) return;
+  if (as<InertiaRule>(rule) != nullptr) {
+    // Rows that compete for one budget must measure their gradients in one unit.
+    const auto& power = state.at("power");
+    if (budget->per == Budget::kTensor && power.numel() > 1) power.copy_(power.mean(at::kDouble));
+    batch.add(BudgetStep{parameter, state.at("firmness"), *budget, frozen, coding});
+  } else {
+    batch.add(BudgetStep{parameter, {}, *budget, frozen, coding},
+              as<BopRule>(rule) != nullptr ? state.at("momentum") : gradient);
+  }
+}
+
 void Slot::step_bits(const GroupOptions& options, const Factors& factors, StepBatch& batch) {
   prepare(options);
-  ++steps;
+  if (++steps == 1) take_firmness();
   pace.age += pace.is_steady && is_paced(options) ? 1 : 0;
   Launch launch{*this, options.values, factors, live_gradient(), batch};
   FlipStep step(state, launch);
   batch.begin_row(name, parameter, shard);
   const auto entries = state.size();
   auto flips = rule->step(step);
-  if (options.rule == nullptr) return;  // Its kernel flips the bits.
-
+  if (options.rule != nullptr) {  // A built-in rule's kernel flips the bits itself.
   TORCH_CHECK_VALUE(state.size() == entries,
                     "boat::FlipRule: a step added or removed state, which no checkpoint could "
                     "restore. Make it all in make_state.");
@@ -124,6 +151,8 @@ void Slot::step_bits(const GroupOptions& options, const Factors& factors, StepBa
   if (frozen.defined()) flips = flips & ~frozen;
   batch.add_flips(parameter, launch.gradient, step.pace > 0 ? flips : at::zeros_like(flips),
                   coding);
+  }
+  keep_budget(launch.gradient, batch);
 }
 
 AdamStep Slot::next_adam_step(const GroupOptions& options, const Factors& factors) {
@@ -206,7 +235,7 @@ Slot Slot::read(StateReader& reader, const GroupOptions& options, std::int64_t v
   };
   reader.check_shape(name, reader.shape(prefix + "shape"), whole_shape());
 
-  Slot loaded{name, parameter, role, coding, inertia, group, shard, claim};
+  Slot loaded{name, parameter, role, coding, inertia, budget, group, shard, claim};
   count("steps", loaded.steps);
   if (reader.has(prefix + "frozen")) {
     loaded.frozen = reader.tensor(prefix + "frozen", parameter.sizes()).ne(0);

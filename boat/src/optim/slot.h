@@ -32,6 +32,7 @@ struct Slot {
   Role role = Role::Continuous;
   Coding coding = Coding::ZeroOne;
   double inertia = 1;  ///< BinaryParameterImpl::inertia
+  std::optional<Budget> budget = {};
   std::size_t group = 0;
   std::optional<Shard> shard = {};
   std::shared_ptr<const void> claim = {};  ///< See claim_bits().
@@ -92,6 +93,9 @@ struct Slot {
   /// @param for_rule Null unless the role is Role::Bits.
   [[nodiscard]] StateDict first_state(const FlipRule* for_rule) const;
   void follow_parameter();
+  /// Rounds weights that carry a firmness, and gives that to the default rule.
+  void take_firmness();
+  void keep_budget(const at::Tensor& gradient, StepBatch& batch) const;
   [[nodiscard]] at::Tensor live_gradient();
 };
 

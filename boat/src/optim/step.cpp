@@ -67,6 +67,8 @@ std::int64_t block_size(at::IntArrayRef shape) {
 
 at::Tensor fused_step(const InertiaStep& inertia) { return step_alone(inertia.bits, inertia); }
 
+at::Tensor fused_step(const BudgetStep& budget) { return step_alone(budget.bits, budget); }
+
 at::Tensor fused_step(const BopStep& bop) { return step_alone(bop.bits, bop); }
 
 at::Tensor fused_step(const AdamStep& adam) { return step_alone(adam.values, adam); }

@@ -10,6 +10,7 @@
 #include <boat/detail/op.h>
 #include "checks.h"
 #include "kernels/kernels.h"
+#include "layers/budget_checks.h"
 
 namespace boat::detail {
 namespace {
@@ -29,6 +30,34 @@ bool has_order_of(const at::Tensor& tensor, const at::Tensor& layout) {
 kernels::Format format_of(at::ScalarType type) {
   if (type == at::kBFloat16) return kernels::Format::BFloat16;
   return type == at::kHalf ? kernels::Format::Float16 : kernels::Format::Float32;
+}
+
+/// Returns bytes that order bits by how much some evidence supports them. Its usual size is 32 steps.
+at::Tensor firmness_from(const at::Tensor& evidence, const at::Tensor& bits) {
+  const auto usable = at::where(is_usable(evidence), evidence.to(at::kFloat), 0);
+  const auto support = at::where(bits > 0, -usable, usable) / usable.abs().mean();
+  return support.nan_to_num(0).mul_(32).add_(128).clamp_(0, 255).to(at::kByte);
+}
+
+/// @param flips A count on the device, to add to.
+void restore_budget(const BudgetStep& step, std::int64_t size, std::int64_t* flips) {
+  const auto format = format_of(step.bits.scalar_type());
+  const auto bits = format == kernels::Format::Float32 ? as_floats(step.bits) : step.bits.contiguous();
+  const auto firmness = step.firmness.contiguous();
+  const auto frozen = step.frozen.defined() ? step.frozen.contiguous() : at::Tensor();
+  kernels_for(kernels::backends(), bits)
+      .budget({.bits = bits.data_ptr(),
+               .firmness = firmness.data_ptr<std::uint8_t>(),
+               .frozen = frozen.defined() ? static_cast<const std::uint8_t*>(frozen.const_data_ptr()) : nullptr,
+               .flips = flips,
+               .groups = bits.numel() / size,
+               .size = size,
+               .ones = step.budget.ones,
+               .low = low_value(step.coding),
+               .format = format});
+  if (!bits.is_same(step.bits)) step.bits.copy_(bits);
+  if (!firmness.is_same(step.firmness)) step.firmness.copy_(firmness);
+  torch::autograd::impl::bump_version(step.bits);
 }
 
 }  // namespace
@@ -53,6 +82,14 @@ void* StepBatch::output(const at::Tensor& tensor, at::ScalarType type) {
 
 void StepBatch::check_floats(const char* name, const at::Tensor& tensor) const {
   check_tensor(kStepOp, name, tensor, layout_.sizes(), layout_.device());
+}
+
+void StepBatch::check_state(const char* name, const at::Tensor& tensor, at::ScalarType type,
+                            at::IntArrayRef sizes) const {
+  TORCH_CHECK_VALUE(tensor.defined() && tensor.scalar_type() == type && tensor.sizes() == sizes &&
+                        tensor.device() == layout_.device(),
+                    kStepOp, ": ", name, " must be of type ", type, " and shape ", sizes, ", on ",
+                    layout_.device());
 }
 
 const float* StepBatch::float_input(const char* name, const at::Tensor& tensor) {
@@ -103,13 +140,6 @@ void StepBatch::add(const InertiaStep& inertia, bool is_aging) {
   row.first = shard_ ? shard_->first : 0;
   row.total = c10::multiply_integers(shape);
   row.tile_size = block_size(shape);
-  const auto check_state = [&](const char* name, const at::Tensor& tensor, at::ScalarType type,
-                               at::IntArrayRef sizes) {
-    TORCH_CHECK_VALUE(tensor.defined() && tensor.scalar_type() == type && tensor.sizes() == sizes &&
-                          tensor.device() == layout_.device(),
-                      kStepOp, ": ", name, " must be of type ", type, " and shape ", sizes, ", on ",
-                      layout_.device());
-  };
   check_state("firmness", inertia.firmness, at::kByte, layout_.sizes());
   check_state("power", inertia.power, at::kFloat, {row.tiles()});
 
@@ -177,6 +207,19 @@ void StepBatch::add_float64(const AdamStep& adam) {
                                  stepped.clamp(adam.lowest, adam.highest), adam.values);
     if (adam.count_flips) tallies[index][0].add_((adam.values.gt(0) != after.gt(0)).sum());
     adam.values.copy_(after);
+  });
+}
+
+void StepBatch::add(const BudgetStep& budget, const at::Tensor& evidence) {
+  check_floats("bits", budget.bits);
+  if (!evidence.defined()) check_state("firmness", budget.firmness, at::kByte, layout_.sizes());
+  if (budget.frozen.defined()) check_state("frozen", budget.frozen, at::kBool, layout_.sizes());
+  const auto size = group_size(kStepOp, budget.budget, layout_.sizes());
+  if (layout_.numel() == 0) return;
+  afterwards_.emplace_back([=, index = std::ssize(steps_) - 1](const at::Tensor& tallies) {
+    auto step = budget;
+    if (evidence.defined()) step.firmness = firmness_from(evidence, budget.bits);
+    restore_budget(step, size, &static_cast<kernels::Tally*>(tallies.data_ptr())[index].flips);
   });
 }
 

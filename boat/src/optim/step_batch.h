@@ -37,6 +37,11 @@ class StepBatch {
   void add(const InertiaStep& inertia, bool is_aging = false);
   void add(const AdamStep& adam);
 
+  /// Restores a budget after the row's other steps.
+  /// @param evidence If there is no firmness: like a gradient, it is positive where a bit should be
+  ///   clear. The bits that it supports least give way.
+  void add(const BudgetStep& budget, const at::Tensor& evidence = {});
+
   /// Adds to the row the flips that a user's rule chose, less those that a kernel would skip.
   void add_flips(const at::Tensor& bits, const at::Tensor& gradient, const at::Tensor& flips,
                  Coding coding);
@@ -65,6 +70,7 @@ class StepBatch {
   const float* float_input(const char* name, const at::Tensor& tensor);
   float* float_output(const char* name, const at::Tensor& tensor);
   void check_floats(const char* name, const at::Tensor& tensor) const;
+  void check_state(const char* name, const at::Tensor& tensor, at::ScalarType type, at::IntArrayRef sizes) const;
 
   bool is_captured_;
   SumOverShards sum_;

@@ -116,8 +116,8 @@ class Packer {
     module.replace_module("kernel", kernel);
     layer.kernel = nullptr;
     layer.packed_ = std::make_shared<PackedLayer>(
-        kernel->weights, Layer{layer.window_, layer.groups_, layer.gain, layer.bias});
-    layer.describe_ = [packed = layer.packed_] { return packed->chain().describe().at(0); };
+        kernel->weights, Layer{layer.window_, layer.groups_, layer.gain, layer.bias, /*is_training=*/false, layer.planes_});
+    layer.describe_ = [packed = layer.packed_] { return packed->describe(); };
   }
 
   /// Replaces what the Sequential calls. Its children, which name its tensors, stay as they are.

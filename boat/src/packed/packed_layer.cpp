@@ -11,7 +11,7 @@ constexpr std::int64_t kWeightsInBlock = 1 << 24;
 }  // namespace
 
 PackedLayer::PackedLayer(PackedWeights weights, Layer layer)
-    : step_{std::move(weights), std::move(layer)},
+    : layer_(std::move(layer)), step_{std::move(weights), layer_.planes_apart()},
       whole_({step_}),
       sums_({steps::Binary{step_.weights, {step_.layer.window, step_.layer.groups}}}) {}
 
@@ -22,7 +22,18 @@ at::Tensor PackedLayer::forward(const at::Tensor& input) const {
   auto output = whole_.forward(batch, {}, has_channels_last(batch));
   if (!output) output = on_16_bits(batch);
   if (!output) output = on_unpacked_blocks(batch);
-  return lacks_batch ? output->squeeze(0) : *output;
+  return add_planes(lacks_batch ? output->squeeze(0) : *output, layer_);
+}
+
+std::optional<ChainStep> PackedLayer::step() const {
+  if (layer_.planes > 1) return std::nullopt;
+  return step_;
+}
+
+std::string PackedLayer::describe() const {
+  auto kernel = whole_.describe().at(0);
+  if (layer_.planes == 1) return kernel;
+  return c10::str(kernel, "; not fused, as it then adds its ", layer_.planes, " planes");
 }
 
 std::optional<at::Tensor> PackedLayer::on_16_bits(const at::Tensor& input) const {

@@ -3,6 +3,8 @@
 #include <thrust/execution_policy.h>
 #include <thrust/for_each.h>
 #include <thrust/iterator/counting_iterator.h>
+#include <thrust/iterator/transform_iterator.h>
+#include <thrust/scan.h>
 
 #include <cstdint>
 #include <memory>
@@ -22,6 +24,13 @@ template <typename Launcher, typename Functor>
 void launch(std::int64_t count, const Functor& functor) {
   thrust::for_each_n(Launcher::policy(), thrust::counting_iterator<std::int64_t>(0), count,
                      functor);
+}
+
+/// For each i in [0, count), writes to `sums[i]` the sum of `term(j)` over all j below i.
+template <typename Launcher, typename Functor>
+void scan(std::int64_t count, const Functor& term, std::int64_t* sums) {
+  const auto terms = thrust::make_transform_iterator(thrust::counting_iterator<std::int64_t>(0), term);
+  thrust::exclusive_scan(Launcher::policy(), terms, terms + count, sums);
 }
 
 /// Runs a functor once for each of the items that it counts itself.
@@ -88,10 +97,17 @@ __global__ void call_in_place(std::int64_t count, const __grid_constant__ Functo
   if (item < count) functor(item);
 }
 
+/// Gives Thrust its temporary memory from LibTorch's cache. Its own allocator would wait.
+struct CachedAllocator {
+  using value_type = char;
+  static char* allocate(std::ptrdiff_t bytes) { return static_cast<char*>(allocate_cuda(bytes)); }
+  static void deallocate(char* memory, std::size_t /*bytes*/) { release_cuda(memory); }
+};
+
 /// Queues work on LibTorch's current stream, and never waits for it.
 struct CudaLauncher {
   static cudaStream_t stream() { return static_cast<cudaStream_t>(current_cuda_stream()); }
-  static auto policy() { return thrust::cuda::par_nosync.on(stream()); }
+  static auto policy() { return thrust::cuda::par_nosync(CachedAllocator()).on(stream()); }
 
   static bool is_capturing() {
     cudaStreamCaptureStatus status{};

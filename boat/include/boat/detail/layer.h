@@ -11,9 +11,16 @@ namespace boat::detail {
 struct Layer {
   Window window = {};
   std::int64_t groups = 1;
-  at::Tensor gain = {};  ///< [outputs], or undefined for sums that are not scaled.
+  at::Tensor gain = {};  ///< [outputs × planes], or undefined for sums that are not scaled.
   at::Tensor bias = {};  ///< [outputs], or undefined.
   bool is_training = false;
+  /// Each output has this many rows of weights, which follow each other, and adds their results.
+  std::int64_t planes = 1;
+
+  /// Returns the layer that gives each plane's scaled sums as an output of their own.
+  [[nodiscard]] Layer planes_apart() const {
+    return planes == 1 ? *this : Layer{window, groups, gain, {}, is_training};
+  }
 };
 
 /// Returns the window of a layer whose weights have the shape [outputs, inputs, size...].
@@ -33,6 +40,12 @@ at::Tensor sums_of(const at::Tensor& input, const at::Tensor& weights, const Lay
 
 /// Returns gain × sums / √terms + bias in the sums' type, and may overwrite the sums.
 at::Tensor apply_affine(const at::Tensor& sums, const Layer& layer, std::int64_t terms);
+
+/// Turns the result of Layer::planes_apart() into that of the layer.
+at::Tensor add_planes(const at::Tensor& apart, const Layer& layer);
+
+/// Returns the weights of the float layer that computes the same: [outputs, inputs / groups, size...].
+at::Tensor scaled_weights(const at::Tensor& weights, const at::Tensor& gain, std::int64_t planes);
 
 /// Runs a layer with these weights.
 at::Tensor run_layer(const at::Tensor& input, const at::Tensor& weights, const Layer& layer);

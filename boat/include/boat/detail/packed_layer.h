@@ -14,14 +14,19 @@ class PackedLayer {
   /// of outputs at a time for LibTorch's product.
   [[nodiscard]] at::Tensor forward(const at::Tensor& input) const;
 
-  [[nodiscard]] const steps::Binary& step() const { return step_; }
+  /// Returns the layer as a step to fuse with others. One with several planes is none.
+  [[nodiscard]] std::optional<ChainStep> step() const;
+  /// Returns the stage that gives each plane's results, for add_planes().
   [[nodiscard]] const Chain& chain() const { return whole_; }
+  /// Says which kernel runs the layer when it is fused with nothing.
+  [[nodiscard]] std::string describe() const;
 
  private:
   [[nodiscard]] std::optional<at::Tensor> on_16_bits(const at::Tensor& input) const;
   [[nodiscard]] at::Tensor on_unpacked_blocks(const at::Tensor& input) const;
 
-  steps::Binary step_;
+  Layer layer_;
+  steps::Binary step_;  ///< With its planes apart.
   Chain whole_;
   Chain sums_;  ///< Without the gain and the bias.
 };
