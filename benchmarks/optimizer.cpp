@@ -41,9 +41,12 @@ auto noise_like(const at::Tensor& bits, const std::shared_ptr<std::int64_t>& cou
 }
 
 /// The default rule on a square mask with a budget, beside the same step without one, as "free".
-Work prepare_budget_step(std::int64_t side, const Budget& budget, std::int64_t group, const Setup& setup) {
-  const auto start = (at::arange(side * side, setup.device) % group < budget.ones).view({side, side});
-  const auto mask = setup.is_fused() ? BinaryParameter(start, budget, kNoNoise) : BinaryParameter(start, kNoNoise);
+Work prepare_budget_step(std::int64_t side, const Budget& budget, std::int64_t group,
+                         const Setup& setup) {
+  const auto start =
+      (at::arange(side * side, setup.device) % group < budget.ones).view({side, side});
+  const auto mask = setup.is_fused() ? BinaryParameter(start, budget, kNoNoise)
+                                     : BinaryParameter(start, kNoNoise);
   const auto optimizer = std::make_shared<Optimizer>(*mask.ptr());
   optimizer->set_schedules({.learning_rate = [](auto /*done*/) { return 0.5; }});
   return [=, next_gradient = noise_like(mask->weight, std::make_shared<std::int64_t>(0))] {
@@ -153,8 +156,10 @@ std::vector<Comparison> optimizer_comparisons() {
          {std::tuple{"tensor", Budget{.ones = side * side / 10}, side * side},
           {"row", Budget{.ones = side / 10, .per = Budget::kRow}, side},
           {"2:4", Budget{.ones = 2, .per = 4}, 4}}) {
-      comparisons.push_back({"budget_step", c10::str(name, "-", side, "x", side),
-                             std::bind_front(prepare_budget_step, side, budget, group), {"free"}});
+      comparisons.push_back({"budget_step",
+                             c10::str(name, "-", side, "x", side),
+                             std::bind_front(prepare_budget_step, side, budget, group),
+                             {"free"}});
     }
   }
   comparisons.push_back({"bfloat16_training", "8x1024x1024", prepare_bfloat16_training, {}});

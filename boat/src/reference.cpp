@@ -59,13 +59,17 @@ void step(const BudgetStep& budget) {
   const auto firmness = budget.firmness.reshape({-1, size}).to(at::kLong);
   const auto surplus = is_set.sum(1, /*keepdim=*/true) - budget.budget.ones;
   const auto is_crowded = is_set == (surplus > 0);
-  const auto is_free = budget.frozen.defined() ? is_crowded & ~budget.frozen.reshape({-1, size}) : is_crowded;
-  const auto order = at::where(is_free, firmness, 256).argsort(/*stable=*/true, 1, /*descending=*/false);
+  const auto is_free =
+      budget.frozen.defined() ? is_crowded & ~budget.frozen.reshape({-1, size}) : is_crowded;
+  const auto order =
+      at::where(is_free, firmness, 256).argsort(/*stable=*/true, 1, /*descending=*/false);
   const auto leaves = order.argsort(std::int64_t{1}) < surplus.abs();
   const auto price = (firmness * leaves).amax(1, /*keepdim=*/true);
   const auto shifted = (firmness + at::where(is_crowded, -price, price)).clamp(0, 255);
-  budget.firmness.copy_(at::where(leaves, kernels::BudgetUpdate::kFirmnessAfter, shifted).view_as(budget.bits));
-  budget.bits.copy_(at::where(is_set != leaves, 1.0, low_value(budget.coding)).view_as(budget.bits));
+  budget.firmness.copy_(
+      at::where(leaves, kernels::BudgetUpdate::kFirmnessAfter, shifted).view_as(budget.bits));
+  budget.bits.copy_(
+      at::where(is_set != leaves, 1.0, low_value(budget.coding)).view_as(budget.bits));
 }
 
 void step(const BopStep& bop) {

@@ -11,9 +11,9 @@ namespace nn = torch::nn;
 
 //! [model]
 struct SelectorImpl : nn::Module {
-  boat::BinaryParameter mask =
- register_module("mask", boat::BinaryParameter(torch::arange(100) < 6, boat::Budget{.ones = 6}));
-nn::Sequential network = register_module(
+  boat::BinaryParameter mask = register_module(
+      "mask", boat::BinaryParameter(torch::arange(100) < 6, boat::Budget{.ones = 6}));
+  nn::Sequential network = register_module(
       "network", nn::Sequential(nn::Linear(100, 64), nn::ReLU(), nn::Linear(64, 1)));
 
   torch::Tensor forward(const torch::Tensor& x) { return network->forward(x * mask()).flatten(); }

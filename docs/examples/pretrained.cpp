@@ -12,7 +12,8 @@ int main() {  // NOLINT(bugprone-exception-escape)
   torch::manual_seed(1);
   const auto x = torch::randn({1024, 4});
   const auto y = (x.select(1, 0) * x.select(1, 1) + x.select(1, 2) > 0).to(torch::kLong);
-  nn::Sequential model(nn::Linear(4, 64), nn::ReLU(), nn::Linear(64, 64), nn::ReLU(), nn::Linear(64, 2));
+  nn::Sequential model(nn::Linear(4, 64), nn::ReLU(), nn::Linear(64, 64), nn::ReLU(),
+                       nn::Linear(64, 2));
   const auto train = [&](torch::optim::Optimizer& optimizer, const torch::Tensor& targets) {
     for (int step = 0; step < 300; ++step) {
       optimizer.zero_grad();

@@ -69,7 +69,9 @@ def binarize(
     if model in replacements:  # A lone layer has no parent to hold another.
         model.__class__, model.__dict__ = type(replacements[model]), vars(replacements[model])
     if verbose:
-        report = _native.binarize_report(planes, converted, left, bytes_before, _packed_bytes(model))
+        report = _native.binarize_report(
+            planes, converted, left, bytes_before, _packed_bytes(model)
+        )
         print(report, end="", file=sys.stderr)
     return model
 

@@ -145,7 +145,13 @@ class BinaryLayer(nn.Module):
         kernel = self.kernel
         mode = _PADDING_MODES.index(self.padding_mode)
         twin = _native.PackedLayer(
-            kernel._twin(), self.gain, self.bias, self._sliding(), mode, self.padding_value, self.planes
+            kernel._twin(),
+            self.gain,
+            self.bias,
+            self._sliding(),
+            mode,
+            self.padding_value,
+            self.planes,
         )
         return twin, [self, kernel]
 

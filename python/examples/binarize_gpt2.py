@@ -24,6 +24,7 @@ def inputs_and_labels(passages: Tensor) -> tuple[Tensor, Tensor]:
 
 class Shakespeare:
     skip = ()  # The head is tied to the embedding, so it stays as it is.
+    blocks = tuple(f"transformer.h.{block}" for block in range(6))
     teacher_lr = 2e-4
 
     def __init__(self, args: argparse.Namespace) -> None:
@@ -68,7 +69,14 @@ class Shakespeare:
 
 if __name__ == "__main__":
     parser = distillation.make_parser(
-        __doc__, "distilgpt2", planes=2, teacher_steps=400, steps=800, lr=1e-3, latent_lr=1e-2
+        __doc__,
+        "distilgpt2",
+        planes=2,
+        teacher_steps=400,
+        steps=400,
+        lr=1e-3,
+        inertia=2,
+        latent_lr=6e-3,
     )
     parser.add_argument("--data", type=Path, help="a text in UTF-8; by default, downloaded")
     arguments = parser.parse_args()

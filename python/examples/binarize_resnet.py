@@ -35,6 +35,7 @@ def normalized(images: Tensor) -> Tensor:
 
 class Cifar10:
     skip = ("conv1", "fc")
+    blocks = tuple(f"layer{stage}.{block}" for stage in range(1, 5) for block in range(2))
     teacher_lr = 2e-3
 
     def __init__(self, args: argparse.Namespace) -> None:
@@ -77,7 +78,14 @@ class Cifar10:
 
 if __name__ == "__main__":
     parser = distillation.make_parser(
-        __doc__, "resnet18", planes=1, teacher_steps=2000, steps=2000, lr=2e-3, latent_lr=1e-2
+        __doc__,
+        "resnet18",
+        planes=1,
+        teacher_steps=4000,
+        steps=4000,
+        lr=6e-3,
+        inertia=0.5,
+        latent_lr=4e-2,
     )
     parser.add_argument("--data", type=Path, help="cifar-10-batches-bin; by default, downloaded")
     arguments = parser.parse_args()

@@ -12,13 +12,15 @@ import math
 import resource
 import sys
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Protocol
 
 import torch
 from safetensors.torch import load_model, save_model
 from torch import Tensor, nn
+from torch.nn import functional
 
 import boat
 
@@ -27,6 +29,7 @@ class Task(Protocol):
     """A pretrained model, and the data that it is to learn."""
 
     skip: Collection[str]  # The layers that keep their floats.
+    blocks: Collection[str]  # The modules whose outputs the student is to copy.
     teacher_lr: float
 
     def pretrained(self) -> nn.Module: ...
@@ -54,7 +57,7 @@ def make_parser(description: str | None, name: str, **defaults: Any) -> argparse
     add("--teacher-steps", type=int, help="steps of fine-tuning the float model")
     add("--steps", type=int, help="steps of distillation")
     add("--lr", type=float, help="the student's learning rate")
-    add("--inertia", type=float, default=1, help="for the method boat")
+    add("--inertia", type=float, help="for the method boat")
     add("--latent-lr", type=float, help="for the method ste")
     add("--seed", type=int, default=1, help="the student's; the teacher's is 0")
     add("--validate", action="store_true", help="score validation data in place of test data")
@@ -64,16 +67,32 @@ def make_parser(description: str | None, name: str, **defaults: Any) -> argparse
     return parser
 
 
+@contextmanager
+def watching(model: nn.Module, names: Collection[str]) -> Iterator[list[tuple[Any, Any, Tensor]]]:
+    """Gathers each call of the named modules, as the module, its inputs and its output."""
+    calls: list[tuple[Any, Any, Tensor]] = []
+    with ExitStack() as hooks:
+        for module in map(model.get_submodule, names):
+            hooks.enter_context(module.register_forward_hook(lambda *call: calls.append(call)))
+        yield calls
+
+
 def loss_of(task: Task, model: nn.Module, teacher: nn.Module | None) -> Tensor:
-    """Returns the cross-entropy with the labels or, half and half, with them and the teacher."""
+    """Returns the cross-entropy with the labels. With a teacher, half of it is with the teacher's
+    answers instead, and the distance from the teacher's outputs of each block is added."""
     inputs, labels = task.batch()
-    log_p = task.logits(model, inputs).log_softmax(1, dtype=torch.float32)
-    loss = nn.functional.nll_loss(log_p, labels)
+    with watching(model, task.blocks) as own_calls:
+        log_p = task.logits(model, inputs).log_softmax(1, dtype=torch.float32)
+    loss = functional.nll_loss(log_p, labels)
     if teacher is None:
         return loss
-    with torch.no_grad():
-        targets = task.logits(teacher, inputs).softmax(1, dtype=torch.float32)
-    return (loss - (targets * log_p).sum(1).mean()) / 2
+    with torch.no_grad(), watching(teacher, task.blocks) as calls:
+        answers = task.logits(teacher, inputs).softmax(1, dtype=torch.float32)
+    loss = (loss - (answers * log_p).sum(1).mean()) / 2
+    for (*_, own), (*_, wanted) in zip(own_calls, calls, strict=True):
+        scale = wanted.abs().mean()
+        loss = loss + functional.smooth_l1_loss(own / scale, wanted / scale)
+    return loss
 
 
 def train(
@@ -136,17 +155,11 @@ def milliseconds(call: Callable[[], object]) -> float:
 @torch.no_grad()
 def speed(model: nn.Module, layers: list[str], input: Tensor) -> dict[str, float]:
     """Times a whole model, and then the named layers alone on the inputs that it gives them."""
-    calls = []
-    hooks = [
-        model.get_submodule(name).register_forward_pre_hook(lambda *call: calls.append(call))
-        for name in layers
-    ]
-    model(input)
-    for hook in hooks:
-        hook.remove()
+    with watching(model, layers) as calls:
+        model(input)
     return {
         "model_ms": milliseconds(lambda: model(input)),
-        "layers_ms": milliseconds(lambda: [layer(*inputs) for layer, inputs in calls]),
+        "layers_ms": milliseconds(lambda: [layer(*inputs) for layer, inputs, _ in calls]),
     }
 
 

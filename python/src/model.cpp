@@ -89,21 +89,25 @@ torch::nn::Module& Mirror::at(const std::string& path) const {
 
 void bind_model(py::module_& module) {
   py::class_<Bits, std::shared_ptr<Bits>>(module, "Bits")
-      .def(py::init([](const at::Tensor& bits, std::optional<double> temperature, int coding, const OptionalBudget& budget) {
-        if (const auto given = budget_of(budget)) {return std::make_shared<Bits>(bits, *given, temperature, static_cast<Coding>(coding));}
- return std::make_shared<Bits>(bits, temperature, static_cast<Coding>(coding));
+      .def(py::init([](const at::Tensor& bits, std::optional<double> temperature, int coding,
+                       const OptionalBudget& budget) {
+        if (const auto given = budget_of(budget)) {
+          return std::make_shared<Bits>(bits, *given, temperature, static_cast<Coding>(coding));
+        }
+        return std::make_shared<Bits>(bits, temperature, static_cast<Coding>(coding));
       }))
-      .def_static(
-          "sharing",
-          [](const at::Tensor& weight, const OptionalTensor& temperature, int method, int coding, const OptionalBudget& budget) {
-            return std::make_shared<Bits>(weight, temperature.value_or(at::Tensor()),
-                                          static_cast<Method>(method), static_cast<Coding>(coding), budget_of(budget));
-          })
+      .def_static("sharing",
+                  [](const at::Tensor& weight, const OptionalTensor& temperature, int method,
+                     int coding, const OptionalBudget& budget) {
+                    return std::make_shared<Bits>(weight, temperature.value_or(at::Tensor()),
+                                                  static_cast<Method>(method),
+                                                  static_cast<Coding>(coding), budget_of(budget));
+                  })
       .def_readonly("weight", &Bits::weight)
       .def_readonly("temperature", &Bits::temperature)
       .def_readwrite("inertia", &Bits::inertia)
       .def("is_averaged", &Bits::is_averaged)
-.def("set_firmness", &Bits::set_firmness)
+      .def("set_firmness", &Bits::set_firmness)
       .def("set_bits",
            [](Bits& self, const at::Tensor& values, const OptionalTensor& mask) {
              mask ? self.set_bits(values, *mask) : self.set_bits(values);

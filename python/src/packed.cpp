@@ -69,15 +69,21 @@ void bind_packed(py::module_& module) {
 
   py::class_<PackedLayer>(module, "PackedLayer")
       .def(py::init([](const PackedWeights& weights, const OptionalTensor& gain,
-                       const OptionalTensor& bias, const Shape& sliding, int mode, double value, std::int64_t planes) {
+                       const OptionalTensor& bias, const Shape& sliding, int mode, double value,
+                       std::int64_t planes) {
         const auto window = detail::make_window(at::IntArrayRef(weights.shape).slice(2), sliding,
                                                 static_cast<PaddingMode>(mode), value);
         return std::make_unique<PackedLayer>(
-            weights, Layer{window, weights.groups, or_undefined(gain), or_undefined(bias), /*is_training=*/false, planes});
-}))
+            weights, Layer{window, weights.groups, or_undefined(gain), or_undefined(bias),
+                           /*is_training=*/false, planes});
+      }))
       .def("forward", &PackedLayer::forward, unlocked)
-      .def("step", [](const PackedLayer& self) { const auto step = self.step(); return step ? std::optional(Step{*step}) : std::nullopt; })
-.def("describe", &PackedLayer::describe, unlocked)
+      .def("step",
+           [](const PackedLayer& self) {
+             const auto step = self.step();
+             return step ? std::optional(Step{*step}) : std::nullopt;
+           })
+      .def("describe", &PackedLayer::describe, unlocked)
       .def("chain", &PackedLayer::chain, py::return_value_policy::reference_internal);
 
   py::class_<detail::OnnxNode>(module, "OnnxNode")

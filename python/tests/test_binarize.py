@@ -37,7 +37,10 @@ def tokens():
 
 MODELS = {
     "shufflenet": (lambda: torchvision.models.shufflenet_v2_x0_5(num_classes=5), images),
-    "vit": (lambda: torchvision.models.VisionTransformer(32, 8, 1, 2, 32, 64, num_classes=5), images),
+    "vit": (
+        lambda: torchvision.models.VisionTransformer(32, 8, 1, 2, 32, 64, num_classes=5),
+        images,
+    ),
     "swin": (lambda: torchvision.models.SwinTransformer([4, 4], 16, [2], [2], [4, 4]), images),
     "timm-resnet": (lambda: timm.create_model("test_resnet"), images),
     "timm-convnext": (lambda: timm.create_model("test_convnext"), images),
@@ -118,7 +121,9 @@ def test_types_layouts_frozen_parameters_ties_and_hooks_are_kept():
     assert model[1].bias is second.bias
     model[0](torch.ones(8))
     assert calls == [1]
-    assert {(it.dtype, it.requires_grad) for it in model[3].parameters()} == {(torch.bfloat16, False)}
+    assert {(it.dtype, it.requires_grad) for it in model[3].parameters()} == {
+        (torch.bfloat16, False)
+    }
     assert model[3].kernel.weight.is_contiguous(memory_format=torch.channels_last)
     assert model[0].training and not any(it.training for it in model[3].modules())
 
@@ -130,7 +135,9 @@ def test_a_layer_that_computes_otherwise_is_left(capsys):
 
     pruned = prune.l1_unstructured(nn.Linear(4, 4), "weight", 0.5)
     normed = nn.utils.parametrizations.weight_norm(nn.Linear(4, 4))
-    model = nn.Sequential(Doubled(4, 4), pruned, normed, nn.ConvTranspose1d(2, 2, 2), nn.LazyLinear(2))
+    model = nn.Sequential(
+        Doubled(4, 4), pruned, normed, nn.ConvTranspose1d(2, 2, 2), nn.LazyLinear(2)
+    )
     assert not layers_of(boat.binarize(model))
     report = capsys.readouterr().err
     for reason in ("nothing", "Doubled has code of its own", "pruned", "ConvTranspose1d has no"):
@@ -194,7 +201,10 @@ def test_the_trainer_of_transformers_trains_and_resumes():
             "out", max_steps=40, save_steps=20, learning_rate=1e-2, logging_steps=5, use_cpu=True
         )
         trainer = transformers.Trainer(
-            model, arguments, train_dataset=passages, optimizer_cls_and_kwargs=(boat.Optimizer, {"lr": 1e-2})
+            model,
+            arguments,
+            train_dataset=passages,
+            optimizer_cls_and_kwargs=(boat.Optimizer, {"lr": 1e-2}),
         )
         trainer.train(resume)
         return trainer

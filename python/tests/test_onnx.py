@@ -33,7 +33,9 @@ def operators(file):
 
 def test_every_plane_is_exported():
     model = nn.Sequential(nn.Conv2d(4, 20, 3, groups=2), nn.ReLU(), nn.Flatten(), nn.Linear(180, 7))
-    boat.export_onnx(boat.binarize(model.eval(), planes=3), (torch.randn(1, 4, 5, 5),), "model.onnx")
+    boat.export_onnx(
+        boat.binarize(model.eval(), planes=3), (torch.randn(1, 4, 5, 5),), "model.onnx"
+    )
     assert operators("model.onnx").count("Layer") == 2
     input = torch.randn(3, 4, 5, 5)
     torch.testing.assert_close(serve("model.onnx", input), model(input))

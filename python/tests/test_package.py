@@ -25,7 +25,7 @@ def test_second_order_bop_learns():
     assert float(python(EXAMPLES / "second_order_bop.py").stdout.split()[1]) > 0.85
 
 
-@pytest.mark.parametrize("name", ["python.md", "inference.md"])
+@pytest.mark.parametrize("name", ["python.md", "inference.md", "pretrained.md", "budgets.md"])
 def test_the_manuals_code_runs(name):
     page = (EXAMPLES.parents[1] / "docs" / name).read_text()
     blocks = re.findall(r"```python\n(.*?)```", page, re.DOTALL)

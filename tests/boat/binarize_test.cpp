@@ -51,11 +51,14 @@ void expect_the_fitted_layer(Float layer, const at::Tensor& input) {
 TEST_P(Binarize, ALayerComputesWithTheFittedWeightsInTrainingInEvaluationAndPacked) {
   expect_the_fitted_layer(nn::Linear(70, 33), normal({2, 5, 70}));
   expect_the_fitted_layer(nn::Linear(nn::LinearOptions(600, 500).bias(false)), normal({600}));
+  expect_the_fitted_layer(nn::Conv1d(nn::Conv1dOptions(6, 6, 4)
+                                         .groups(6)
+                                         .padding(torch::kSame)
+                                         .padding_mode(torch::kCircular)),
+                          normal({2, 6, 9}));
   expect_the_fitted_layer(
-      nn::Conv1d(nn::Conv1dOptions(6, 6, 4).groups(6).padding(torch::kSame).padding_mode(torch::kCircular)),
-      normal({2, 6, 9}));
-  expect_the_fitted_layer(
-      nn::Conv2d(nn::Conv2dOptions(20, 22, 3).groups(2).stride(2).padding(1).padding_mode(torch::kReflect)),
+      nn::Conv2d(nn::Conv2dOptions(20, 22, 3).groups(2).stride(2).padding(1).padding_mode(
+          torch::kReflect)),
       normal({2, 20, 7, 7}).to(at::MemoryFormat::ChannelsLast));
   expect_the_fitted_layer(
       nn::Conv3d(nn::Conv3dOptions(3, 5, 2).dilation(2).padding(1).padding_mode(torch::kReplicate)),
@@ -87,7 +90,8 @@ TEST_P(Binarize, EachBitStartsAsFirmAsItsWeightWasLarge) {
     weight.mutable_grad() = at::zeros_like(weight);
     optimizer.step();
     EXPECT_TRUE(same(weight, row({1, -1, 1, -1}).view({1, 4}).to(type)));
-    EXPECT_TRUE(same(optimizer.state_dict().at("state.weight.firmness")[0], row({34, 130, 226, 254}).to(at::kByte)));
+    EXPECT_TRUE(same(optimizer.state_dict().at("state.weight.firmness")[0],
+                     row({34, 130, 226, 254}).to(at::kByte)));
   }
 }
 
@@ -114,22 +118,24 @@ struct HoldsALayer : nn::Module {
 
 nn::Sequential mixed_sequence() {
   const nn::Linear twice(8, 8);
-  nn::Sequential model(nn::Embedding(10, 8), twice, nn::ReLU(), twice, HoldsALayer(), nn::Linear(8, 3));
- return model;
+  nn::Sequential model(nn::Embedding(10, 8), twice, nn::ReLU(), twice, HoldsALayer(),
+                       nn::Linear(8, 3));
+  return model;
 }
 
 TEST(BinarizeSequential, SaysWhatItConvertedAndLeftAndSavesEveryPlane) {
   auto model = mixed_sequence();
   const auto report = binarize(model, 2, {"5"});
-  EXPECT_THAT(c10::str(report), testing::MatchesRegex(
-      "Made binary, with 2 planes:\n"
-      "  1          weights moved by [0-9]+%\n"
-      "  4.inner.0  weights moved by [0-9]+%\n"
-      "Left as they were:\n"
-      "  0          torch::nn::EmbeddingImpl has no binary form\n"
-      "  4.member   it is a module's member, whose type cannot change\n"
-      "  5          it is in skip\n"
-      "Size: .*"));
+  EXPECT_THAT(
+      c10::str(report),
+      testing::MatchesRegex("Made binary, with 2 planes:\n"
+                            "  1          weights moved by [0-9]+%\n"
+                            "  4.inner.0  weights moved by [0-9]+%\n"
+                            "Left as they were:\n"
+                            "  0          torch::nn::EmbeddingImpl has no binary form\n"
+                            "  4.member   it is a module's member, whose type cannot change\n"
+                            "  5          it is in skip\n"
+                            "Size: .*"));
   EXPECT_EQ(report.bytes_before - report.bytes_after, 2 * (64 * 4 - 16 - 16 * 4));
   EXPECT_EQ(model->ptr(1), model->ptr(3));
 
@@ -146,7 +152,8 @@ TEST(BinarizeSequential, SaysWhatItConvertedAndLeftAndSavesEveryPlane) {
 
 TEST(BinarizeSequential, AnErrorLeavesTheModelAsItWas) {
   auto model = mixed_sequence();
-  EXPECT_ERROR("'4.iner' in skip matches no module. The nearest is '4.inner'.", binarize(model, 1, {"4.iner"}));
+  EXPECT_ERROR("'4.iner' in skip matches no module. The nearest is '4.inner'.",
+               binarize(model, 1, {"4.iner"}));
   EXPECT_ERROR("planes must be from 1 to 8, got 0", binarize(model, 0));
   model->ptr<nn::LinearImpl>(5)->weight.detach()[0][0] = NAN;
   EXPECT_ERROR("the weights of '5' must be finite", binarize(model));

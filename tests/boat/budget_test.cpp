@@ -32,7 +32,8 @@ at::Tensor within_budget(at::IntArrayRef shape, std::int64_t ones, std::int64_t 
 }
 
 TEST_P(BudgetKernel, TheLeastFirmGiveWayAndSetThePrice) {
-  const BudgetStep step{row({1, 1, 1, 1, 0, 0}), row({9, 5, 5, 2, 7, 253}).to(at::kByte), {.ones = 2}};
+  const BudgetStep step{
+      row({1, 1, 1, 1, 0, 0}), row({9, 5, 5, 2, 7, 253}).to(at::kByte), {.ones = 2}};
   EXPECT_TRUE(same(fused_step(step), at::tensor({2, 0, 0})));
   EXPECT_TRUE(same(step.bits, row({1, 0, 1, 0, 0, 0})));
   EXPECT_TRUE(same(step.firmness, row({4, 16, 0, 16, 12, 255}).to(at::kByte)));
@@ -40,8 +41,16 @@ TEST_P(BudgetKernel, TheLeastFirmGiveWayAndSetThePrice) {
 
 TEST_P(BudgetKernel, MatchesASortForEveryGroupSizeAndType) {
   const ThreadCount threads(2);
-  for (const auto [rows, size] : {std::array<std::int64_t, 2>{1, 1}, {50, 2}, {99, 3}, {9001, 4},
-                                  {33, 16}, {9, 32}, {21, 33}, {5, 64}, {70, 515}, {1, 70'001}}) {
+  for (const auto [rows, size] : {std::array<std::int64_t, 2>{1, 1},
+                                  {50, 2},
+                                  {99, 3},
+                                  {9001, 4},
+                                  {33, 16},
+                                  {9, 32},
+                                  {21, 33},
+                                  {5, 64},
+                                  {70, 515},
+                                  {1, 70'001}}) {
     for (const auto type : {at::kFloat, at::kBFloat16, at::kHalf, at::kDouble}) {
       const auto coding = type == at::kHalf ? Coding::PlusMinus : Coding::ZeroOne;
       const auto ones = at::randint(size + 1, {}).item<std::int64_t>();
@@ -49,7 +58,9 @@ TEST_P(BudgetKernel, MatchesASortForEveryGroupSizeAndType) {
       const auto frozen = uniform({rows, size}) < (type == at::kFloat ? 0 : 0.3);
       const auto moved = (uniform({rows, size}) < uniform({rows, 1})) & ~frozen;
       // With few levels there are many ties, and the top ones test the end of the search.
-      const auto firmness = type == at::kBFloat16 ? 255 - at::randint(3, {rows, size}) : at::randint(type == at::kFloat ? 256 : 4, {rows, size});
+      const auto firmness = type == at::kBFloat16
+                                ? 255 - at::randint(3, {rows, size})
+                                : at::randint(type == at::kFloat ? 256 : 4, {rows, size});
       const auto make = [&] {
         return BudgetStep{at::where(start != moved, 1.0, low_value(coding)).to(type),
                           firmness.to(device(), at::kByte),
@@ -149,9 +160,12 @@ TEST_P(Budgets, AGraphKeepsThem) {
 
 TEST(Budget, RefusesBitsThatBreakItAndKeepsItsOwn) {
   const auto bits = at::tensor({1, 0, 0, 1, 1, 0, 0, 0}).view({2, 4});
-  EXPECT_ERROR("the budget is 4 ones, but the bits have 3", BinaryParameter(bits, Budget{.ones = 4}));
-  EXPECT_ERROR("2 ones in each row, but row 1 has 1", BinaryParameter(bits, Budget{.ones = 2, .per = Budget::kRow}));
-  EXPECT_ERROR("1 one in every 2, but group 3 has 0", BinaryParameter(bits, Budget{.ones = 1, .per = 2}));
+  EXPECT_ERROR("the budget is 4 ones, but the bits have 3",
+               BinaryParameter(bits, Budget{.ones = 4}));
+  EXPECT_ERROR("2 ones in each row, but row 1 has 1",
+               BinaryParameter(bits, Budget{.ones = 2, .per = Budget::kRow}));
+  EXPECT_ERROR("1 one in every 2, but group 3 has 0",
+               BinaryParameter(bits, Budget{.ones = 1, .per = 2}));
   EXPECT_ERROR("9 ones cannot be met by 8 bits", BinaryParameter(bits, Budget{.ones = 9}));
   EXPECT_ERROR("rows of 4 bits do not divide", BinaryParameter(bits, Budget{.ones = 3, .per = 8}));
 

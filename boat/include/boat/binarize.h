@@ -28,11 +28,11 @@ struct BinarizeReport {
     std::string reason;  ///< Why, as in "it is in skip".
   };
 
-  std::int64_t planes = 1;           ///< The bits for each converted weight.
+  std::int64_t planes = 1;                ///< The bits for each converted weight.
   std::vector<Converted> converted = {};  ///< In the model's order.
   std::vector<Left> left = {};            ///< In the model's order.
-  std::int64_t bytes_before = 0;     ///< Of all parameters and buffers.
-  std::int64_t bytes_after = 0;      ///< Of the same, once the bits are packed.
+  std::int64_t bytes_before = 0;          ///< Of all parameters and buffers.
+  std::int64_t bytes_after = 0;           ///< Of the same, once the bits are packed.
 };
 
 /// Prints each layer on a line, and then the sizes.
@@ -40,10 +40,10 @@ std::ostream& operator<<(std::ostream& stream, const BinarizeReport& report);
 
 /// Returns the binary layer that is closest to a float one, to train on from.
 ///
-/// The first plane keeps the weights' signs, and scales each output by their mean size. Each further
-/// plane does the same for what the earlier ones leave. A bit starts the firmer, the larger that
-/// remainder was. The result has the layer's device, type and mode, is frozen if that was, and has a
-/// copy of its bias.
+/// The first plane keeps the weights' signs, and scales each output by their mean size. Each
+/// further plane does the same for what the earlier ones leave. A bit starts the firmer, the larger
+/// that remainder was. The result has the layer's device, type and mode, is frozen if that was, and
+/// has a copy of its bias.
 /// @param planes The bits for each weight, from 1 to 8.
 /// @throws c10::ValueError For other planes, or weights that are not finite.
 BinaryLinear binarize(const torch::nn::Linear& layer, std::int64_t planes = 1);

@@ -46,10 +46,10 @@ std::int64_t block_size(at::IntArrayRef shape);
 /// other ones lose that much firmness, and its zeros gain it. So the ones are those bits that the
 /// gradients favour most, even if they favour all. Too many zeros are treated likewise.
 struct BudgetStep {
-  at::Tensor bits = {};      ///< The binary weights, flipped in place.
-  at::Tensor firmness = {};  ///< Bytes, in the shape of the bits. Updated in place.
-  Budget budget = {};        ///< The ones to keep.
-  at::Tensor frozen = {};    ///< Undefined, or Boolean: bits that count, but never flip.
+  at::Tensor bits = {};             ///< The binary weights, flipped in place.
+  at::Tensor firmness = {};         ///< Bytes, in the shape of the bits. Updated in place.
+  Budget budget = {};               ///< The ones to keep.
+  at::Tensor frozen = {};           ///< Undefined, or Boolean: bits that count, but never flip.
   Coding coding = Coding::ZeroOne;  ///< The two values that the bits hold.
 };
 

@@ -25,10 +25,12 @@ HWY_INLINE void pack_sides_as(const BudgetUpdate& budget, Range range, std::uint
     if (first + 64 <= range.end) {
       for (std::int64_t i = 0; i < 64; i += lanes()) {
         prefetch(std::min(first + i + 1024, range.end), bits);
-        word |= std::uint64_t{bits_of(kFloats, hn::Gt(read_as_floats(bits + first + i), boundary))} << i;
+        word |= std::uint64_t{bits_of(kFloats, hn::Gt(read_as_floats(bits + first + i), boundary))}
+                << i;
       }
     } else {
-      for (auto i = first; i < range.end; ++i) word |= std::uint64_t{budget.is_set(i)} << (i - first);
+      for (auto i = first; i < range.end; ++i)
+        word |= std::uint64_t{budget.is_set(i)} << (i - first);
     }
     *words++ = word;
   }
@@ -62,7 +64,7 @@ class BudgetLanes {
     const auto* word = sides_;
     for (auto first = range_.begin; first < range_.end; first += 64) {
       hwy::Prefetch(budget_.firmness + std::min(first + 2048, range_.end));
- auto wrong = (count_in_fields(*word++) ^ wanted) & first_bits(range_.end - first);
+      auto wrong = (count_in_fields(*word++) ^ wanted) & first_bits(range_.end - first);
       while (wrong != 0) {
         const auto place = std::countr_zero(wrong) & -size;
         flips += restore(first + place);
@@ -90,7 +92,8 @@ class BudgetLanes {
   /// Replaces each group's bits by their count, by adding neighbouring fields that double in width.
   [[nodiscard]] HWY_INLINE std::uint64_t count_in_fields(std::uint64_t word) const {
     constexpr std::uint64_t kLowHalves[] = {0x5555555555555555, 0x3333333333333333,
-        0x0F0F0F0F0F0F0F0F, 0x00FF00FF00FF00FF, 0x0000FFFF0000FFFF};
+                                            0x0F0F0F0F0F0F0F0F, 0x00FF00FF00FF00FF,
+                                            0x0000FFFF0000FFFF};
     for (int round = 0; 1 << round < budget_.size; ++round) {
       word = (word & kLowHalves[round]) + (word >> (1 << round) & kLowHalves[round]);
     }
@@ -107,7 +110,8 @@ class BudgetLanes {
   /// Returns which of a vector's bits, from `i` up to `end`, are free and on the crowded side.
   [[nodiscard]] HWY_INLINE std::uint64_t candidates(std::int64_t i, std::int64_t end,
                                                     bool crowded) const {
-    const auto word = (crowded ? sides_at(i) : ~sides_at(i)) & first_bits(std::min(end - i, kWidth));
+    const auto word =
+        (crowded ? sides_at(i) : ~sides_at(i)) & first_bits(std::min(end - i, kWidth));
     if (budget_.frozen == nullptr) return word;
     return word & word_of(hn::Eq(load_as(kBytes, budget_.frozen + i, end - i), hn::Zero(kBytes)));
   }
@@ -126,7 +130,8 @@ class BudgetLanes {
     if (chosen.excess == 1 && budget_.size <= kWidth) {  // The usual case needs no search.
       chosen.cutoff = InertiaUpdate::kMostFirmness;
       for (auto free = candidates(first, end, chosen.crowded); free != 0; free &= free - 1) {
-        chosen.cutoff = std::min<int>(chosen.cutoff, budget_.firmness[first + std::countr_zero(free)]);
+        chosen.cutoff =
+            std::min<int>(chosen.cutoff, budget_.firmness[first + std::countr_zero(free)]);
       }
       apply(chosen, first, end);
       return 1;
@@ -155,9 +160,12 @@ class BudgetLanes {
     for (; tied != 0 && chosen.ties > 0; --chosen.ties, tied &= tied - 1) leaving |= tied & -tied;
     if (chosen.cutoff > 0) {
       const auto sides = chosen.crowded ? sides_at(i) : ~sides_at(i);
-      const auto is_crowded = hn::LoadMaskBits(kBytes, reinterpret_cast<const std::uint8_t*>(&sides));
-      store_as(kBytes, hn::IfThenElse(is_crowded, hn::SaturatedSub(firmness, cutoff),
-                              hn::SaturatedAdd(firmness, cutoff)), budget_.firmness + i, end - i);
+      const auto is_crowded =
+          hn::LoadMaskBits(kBytes, reinterpret_cast<const std::uint8_t*>(&sides));
+      store_as(kBytes,
+               hn::IfThenElse(is_crowded, hn::SaturatedSub(firmness, cutoff),
+                              hn::SaturatedAdd(firmness, cutoff)),
+               budget_.firmness + i, end - i);
     }
     for (; leaving != 0; leaving &= leaving - 1) {
       budget_.flip(i + std::countr_zero(leaving), chosen.crowded);

@@ -16,21 +16,21 @@ struct ShortGroups {
     const Range range{group * budget.size, (group + 1) * budget.size};
     std::int64_t set = 0;
     BOAT_KEEP_LOOP
- for (auto i = range.begin; i < range.end; ++i) set += budget.is_set(i) ? 1 : 0;
+    for (auto i = range.begin; i < range.end; ++i) set += budget.is_set(i) ? 1 : 0;
     if (set == budget.ones) return;
     Selection chosen(set - budget.ones);
     const auto is_weaker = [&](std::int64_t i, int level) {
       const int firmness = budget.firmness[i];
- return budget.is_set(i) == chosen.crowded && !budget.is_frozen(i) && firmness < level;
+      return budget.is_set(i) == chosen.crowded && !budget.is_frozen(i) && firmness < level;
     };
     chosen.search([&](int level) {
       std::int64_t count = 0;
       BOAT_KEEP_LOOP
- for (auto i = range.begin; i < range.end; ++i) count += is_weaker(i, level) ? 1 : 0;
+      for (auto i = range.begin; i < range.end; ++i) count += is_weaker(i, level) ? 1 : 0;
       return count;
     });
     BOAT_KEEP_LOOP
- for (auto i = range.begin; i < range.end; ++i) {
+    for (auto i = range.begin; i < range.end; ++i) {
       if (is_weaker(i, chosen.cutoff) || (is_weaker(i, chosen.cutoff + 1) && chosen.ties-- > 0)) {
         budget.flip(i, chosen.crowded);
       } else {
@@ -131,9 +131,9 @@ struct ApplySelection : LongGroups {
     if (own == side + chosen.cutoff) {
       auto earlier = before[chunk] - before[group * group_chunks];
       for (int place = 0; place < key % kChunkSize; ++place) {
- const int other = keys[place];
- earlier += other == own ? 1 : 0;
-}
+        const int other = keys[place];
+        earlier += other == own ? 1 : 0;
+      }
       leaves = earlier < chosen.ties;
     }
     if (leaves) {
@@ -146,7 +146,8 @@ struct ApplySelection : LongGroups {
 
 template <typename Launcher>
 void launch_budget(const BudgetUpdate& budget) {
-  if (budget.size <= kChunkSize) return detail::launch<Launcher>(budget.groups, ShortGroups{budget});
+  if (budget.size <= kChunkSize)
+    return detail::launch<Launcher>(budget.groups, ShortGroups{budget});
   const auto group_chunks = detail::tiles_of(budget.size, kChunkSize);
   const auto count = budget.groups * group_chunks;
   const auto chunks = Launcher::template scratch<LongGroups::Chunk>(count);

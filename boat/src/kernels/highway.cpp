@@ -196,7 +196,7 @@ void cpu_budget(const BudgetUpdate& budget) {
   std::atomic<std::int64_t> flips = 0;
   // Groups are taken in runs that stay in the cache.
   const auto run = detail::tiles_of(1 << 16, budget.size) * budget.size;
-  
+
   // Threads share out the runs. Where there is only one, they share the reading of its bits.
   detail::parallel_for(budget.groups, budget.size, [&](std::int64_t begin, std::int64_t end) {
     std::vector<std::uint64_t> sides(run / 64 + 2);
@@ -216,7 +216,10 @@ void cpu_budget(const BudgetUpdate& budget) {
 
 detail::Backends<Kernels>& backends() {
   static detail::Backends<Kernels> instance{
-      .cpu = {.noise = cpu_noise, .step = cpu_step, .budget = cpu_budget, .is_capturing = [] { return false; }},
+      .cpu = {.noise = cpu_noise,
+              .step = cpu_step,
+              .budget = cpu_budget,
+              .is_capturing = [] { return false; }},
 #ifdef BOAT_WITH_CUDA
       .cuda = cuda_kernels(),
 #endif

@@ -9,7 +9,6 @@
 #include <algorithm>
 #include <bit>
 
-
 #include "kernels/lanes-inl.h"
 #include "kernels/step.h"
 
@@ -81,7 +80,7 @@ class InertiaLanes {
  private:
   using Rule = InertiaUpdate;
   static constexpr std::int64_t kPrefetchDistance = 512;
-  
+
   static constexpr hn::Rebind<std::uint8_t, decltype(kFloats)> kBytes{};
 
   /// What the steps of one block's weights share.

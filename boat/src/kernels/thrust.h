@@ -104,7 +104,7 @@ Kernels thrust_kernels() {
       .noise =
           [](const Noise& noise) { detail::launch<Launcher>(noise.tiles() * kTileColumns, noise); },
       .step = launch_steps<Launcher>,
- .budget = launch_budget<Launcher>,
+      .budget = launch_budget<Launcher>,
       .is_capturing = Launcher::is_capturing,
   };
 }

@@ -18,14 +18,17 @@ namespace {
 namespace nn = torch::nn;
 
 BinaryLinear make_like(const nn::LinearImpl& layer, std::int64_t planes) {
-  return {layer.weight.size(1), layer.weight.size(0), {.bias = layer.bias.defined(), .planes = planes}};
+  return {
+      layer.weight.size(1), layer.weight.size(0), {.bias = layer.bias.defined(), .planes = planes}};
 }
 
 template <std::size_t D, typename Derived>
 BinaryConv<D> make_like(const nn::ConvNdImpl<D, Derived>& layer, std::int64_t planes) {
   const auto& it = layer.options;
   const auto* padding = std::get_if<torch::ExpandingArray<D>>(&it.padding());
-  return {it.in_channels(), it.out_channels(), it.kernel_size(),
+  return {it.in_channels(),
+          it.out_channels(),
+          it.kernel_size(),
           {.stride = it.stride(),
            .padding = padding != nullptr ? *padding : torch::ExpandingArray<D>(0),
            .dilation = it.dilation(),
@@ -41,14 +44,15 @@ template <typename Float>
 auto convert(const std::string& name, const Float& layer, std::int64_t planes) {
   const auto fit = detail::fit_planes(name, layer.weight, planes);
   auto binary = make_like(layer, planes);
-  const auto fill = [](const at::Tensor& parameter, const at::Tensor& values, const at::Tensor& old) {
+  const auto fill = [](const at::Tensor& parameter, const at::Tensor& values,
+                       const at::Tensor& old) {
     parameter.set_data(values);
     parameter.set_requires_grad(old.requires_grad());
   };
   fill(binary->kernel->weight, fit.weights, layer.weight);
   fill(binary->gain, fit.gain, layer.weight);
   if (layer.bias.defined()) fill(binary->bias, layer.bias.detach().clone(), layer.bias);
-  
+
   binary->train(layer.is_training());
   return std::pair(binary, fit.error);
 }
@@ -111,14 +115,16 @@ std::map<const nn::Module*, std::string> find_obstacles(const nn::Sequential& mo
     if (!weights.defined()) continue;
     const auto* first = holders.emplace(weights.const_data_ptr(), &module).first->second;
     if (first == &module) continue;
-    for (const auto* each : {first, &module}) obstacles.emplace(each, "its weights are tied to another module's");
+    for (const auto* each : {first, &module})
+      obstacles.emplace(each, "its weights are tied to another module's");
   }
   return obstacles;
 }
 
 std::string megabytes(std::int64_t bytes) {
   std::ostringstream text;
-  text << std::fixed << std::setprecision(bytes < 1'000'000 ? 3 : 1) << static_cast<double>(bytes) / 1e6;
+  text << std::fixed << std::setprecision(bytes < 1'000'000 ? 3 : 1)
+       << static_cast<double>(bytes) / 1e6;
   return text.str() + " MB";
 }
 

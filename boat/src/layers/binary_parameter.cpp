@@ -85,18 +85,20 @@ BinaryParameterImpl::BinaryParameterImpl(const at::Tensor& initial_bits,
 }
 
 BinaryParameterImpl::BinaryParameterImpl(const at::Tensor& initial_bits, const Budget& budget,
-    std::optional<double> initial_temperature, Coding coding)
+                                         std::optional<double> initial_temperature, Coding coding)
     : BinaryParameterImpl(initial_bits, initial_temperature, coding) {
   detail::check_budget(kName, budget, bits());
   budget_ = budget;
 }
 
 BinaryParameterImpl::BinaryParameterImpl(const at::Tensor& shared_weight,
- const at::Tensor& shared_temperature, Method method, Coding coding, const std::optional<Budget>& budget)
+                                         const at::Tensor& shared_temperature, Method method,
+                                         Coding coding, const std::optional<Budget>& budget)
     : weight(register_parameter("weight", shared_weight, shared_weight.requires_grad())),
       method_(method),
-      coding_(coding), budget_(budget) {
- if (!shared_temperature.defined()) return;
+      coding_(coding),
+      budget_(budget) {
+  if (!shared_temperature.defined()) return;
   temperature =
       register_parameter("temperature", shared_temperature, shared_temperature.requires_grad());
 }
@@ -109,14 +111,15 @@ void BinaryParameterImpl::reset() {
 }
 
 at::Tensor BinaryParameterImpl::forward() const {
-  TORCH_CHECK_VALUE(!budget_ || !detail::is_claimed_without_budget(weight), kName,
-                    ": boat::Bop has only its tensor, and would break its budget. Use boat::Optimizer, "
-                    "and name Bop in its options.");
+  TORCH_CHECK_VALUE(
+      !budget_ || !detail::is_claimed_without_budget(weight), kName,
+      ": boat::Bop has only its tensor, and would break its budget. Use boat::Optimizer, "
+      "and name Bop in its options.");
   auto values = read_bits(weight, temperature, method_, coding_, is_training());
   if (is_training() && method_ == Method::Boat && weight.requires_grad() &&
       values.requires_grad() && !detail::is_claimed(weight)) {
     values.register_hook([bits = weight.detach(), coding = coding_](const at::Tensor&) {
- TORCH_CHECK_VALUE(!has_other_values(bits, coding), kName,
+      TORCH_CHECK_VALUE(!has_other_values(bits, coding), kName,
                         ": its weights are being trained, but are no longer binary. Only "
                         "boat::Optimizer or boat::Bop may step them: give another optimizer none "
                         "of its tensors. To train on from an average, call set_bits(bits()).");
@@ -206,7 +209,8 @@ void BinaryParameterImpl::to(at::ScalarType dtype, bool non_blocking) {
 
 void BinaryParameterImpl::pretty_print(std::ostream& stream) const {
   stream << kName << "(" << weight.sizes() << (coding_ == Coding::PlusMinus ? ", -1 or 1" : "")
-         << (budget_ ? ", " + detail::describe(*budget_) : "") << (is_noisy() ? ")" : ", no noise)");
+         << (budget_ ? ", " + detail::describe(*budget_) : "")
+         << (is_noisy() ? ")" : ", no noise)");
 }
 
 at::Tensor read_bits(const at::Tensor& weight, const at::Tensor& temperature, Method method,

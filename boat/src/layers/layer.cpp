@@ -53,11 +53,16 @@ at::Tensor binary_layer(const at::Tensor& input, const at::Tensor& weights,
                         const std::optional<at::Tensor>& gain,
                         const std::optional<at::Tensor>& bias, at::IntArrayRef sliding,
                         std::int64_t groups, std::int64_t mode, double value, bool is_training,
-                        std::optional<std::int64_t> method, std::int64_t coding, std::int64_t planes) {
+                        std::optional<std::int64_t> method, std::int64_t coding,
+                        std::int64_t planes) {
   const auto shape = concrete_sizes(weights);
   const Layer layer{
       make_window(at::IntArrayRef(shape).slice(2), sliding, static_cast<PaddingMode>(mode), value),
-      groups, gain.value_or(at::Tensor()), bias.value_or(at::Tensor()), is_training, planes};
+      groups,
+      gain.value_or(at::Tensor()),
+      bias.value_or(at::Tensor()),
+      is_training,
+      planes};
   if (!method) return run_layer(input, weights, layer);
   return run_layer_on_bits(input, weights, static_cast<Method>(*method),
                            static_cast<Coding>(coding), layer);
@@ -65,7 +70,9 @@ at::Tensor binary_layer(const at::Tensor& input, const at::Tensor& weights,
 
 at::Tensor add_planes_op(const at::Tensor& apart, const std::optional<at::Tensor>& bias,
                          std::int64_t dimensions, std::int64_t planes) {
-  return add_planes(apart, {.window = {.size = Shape(dimensions)}, .bias = bias.value_or(at::Tensor()), .planes = planes});
+  return add_planes(apart, {.window = {.size = Shape(dimensions)},
+                            .bias = bias.value_or(at::Tensor()),
+                            .planes = planes});
 }
 
 }  // namespace
@@ -141,7 +148,9 @@ at::Tensor add_planes(const at::Tensor& apart, const Layer& layer) {
   if (layer.planes == 1) return apart;
   const auto dimensions = layer.window.dimensions();
   const auto channels = apart.dim() - 1 - dimensions;
-  const auto plane = [&](std::int64_t first) { return apart.slice(channels, first, {}, layer.planes); };
+  const auto plane = [&](std::int64_t first) {
+    return apart.slice(channels, first, {}, layer.planes);
+  };
   auto sum = plane(0);
   for (std::int64_t next = 1; next < layer.planes; ++next) sum = sum + plane(next);
   if (!layer.bias.defined()) return sum;
@@ -156,7 +165,9 @@ at::Tensor scaled_weights(const at::Tensor& weights, const at::Tensor& gain, std
   const auto channels = weights.suggest_memory_format() == at::MemoryFormat::Contiguous ? 1 : -1;
   const auto rows = weights.movedim(1, channels);
   const auto scaled = rows * along_channels(scales.to(rows.scalar_type()), rows.dim() - 1);
-  return scaled.unflatten(0, {-1, planes}).sum(1, /*keepdim=*/false, rows.scalar_type()).movedim(channels, 1);
+  return scaled.unflatten(0, {-1, planes})
+      .sum(1, /*keepdim=*/false, rows.scalar_type())
+      .movedim(channels, 1);
 }
 
 at::Tensor run_layer(const at::Tensor& input, const at::Tensor& weights, const Layer& layer) {
@@ -165,7 +176,8 @@ at::Tensor run_layer(const at::Tensor& input, const at::Tensor& weights, const L
   // Training scales the weights where they are fewer than the outputs, or where that merges planes
   // into one product. Evaluation always scales the sums, so that sums of signs are exact.
   if (layer.is_training && layer.gain.defined() &&
-      (layer.planes > 1 || (!at::isTensorSubclassLike(input) && input.numel() > terms * shape[1] * layer.groups))) {
+      (layer.planes > 1 ||
+       (!at::isTensorSubclassLike(input) && input.numel() > terms * shape[1] * layer.groups))) {
     return sums_of(input, scaled_weights(weights, layer.gain, layer.planes), layer, layer.bias);
   }
   const auto sums = sums_of(input, weights, layer);
@@ -195,7 +207,8 @@ TORCH_LIBRARY_FRAGMENT(boat, library) {
       "groups, int padding_mode, float padding_value, bool training, int? method, int coding, "
       "int planes=1) -> Tensor",
       binary_layer);
-  library.def("add_planes(Tensor apart, Tensor? bias, int dimensions, int planes) -> Tensor", add_planes_op);
+  library.def("add_planes(Tensor apart, Tensor? bias, int dimensions, int planes) -> Tensor",
+              add_planes_op);
   library.def("scaled_weights(Tensor weights, Tensor gain, int planes) -> Tensor", scaled_weights);
 }
 

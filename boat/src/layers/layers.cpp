@@ -110,8 +110,9 @@ template <std::size_t D>
 void BinaryConvImpl<D>::reset() {
   std::vector shape{outputs_, inputs_ / options_.groups};
   for (const auto side : window_.size) shape.push_back(side);
-  register_parts(*this, shape,
-                 {options_.affine, options_.coding, options_.temperature, options_.bias, options_.planes});
+  register_parts(
+      *this, shape,
+      {options_.affine, options_.coding, options_.temperature, options_.bias, options_.planes});
 }
 
 template <std::size_t D>

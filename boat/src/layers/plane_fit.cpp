@@ -20,8 +20,8 @@ constexpr double kUsualFirmness = 256;
 }  // namespace
 
 void check_planes(std::int64_t planes) {
-  TORCH_CHECK_VALUE(planes >= 1 && planes <= kMostPlanes, "boat::binarize: planes must be from 1 to ",
-                    kMostPlanes, ", got ", planes);
+  TORCH_CHECK_VALUE(planes >= 1 && planes <= kMostPlanes,
+                    "boat::binarize: planes must be from 1 to ", kMostPlanes, ", got ", planes);
 }
 
 PlaneFit fit_planes(const std::string& name, const at::Tensor& weights, std::int64_t planes) {
@@ -30,7 +30,8 @@ PlaneFit fit_planes(const std::string& name, const at::Tensor& weights, std::int
   auto rest = weights.flatten(1).to(at::kFloat);
   const bool has_values = !weights.is_meta();
   if (has_values) {
-    check_values("boat::binarize", "the weights of '" + name + "'", "finite", rest, rest.isfinite());
+    check_values("boat::binarize", "the weights of '" + name + "'", "finite", rest,
+                 rest.isfinite());
   }
   const auto norm = at::linalg_vector_norm(rest, 2, {}, false, at::kDouble);
   std::vector<at::Tensor> bits;
@@ -48,7 +49,7 @@ PlaneFit fit_planes(const std::string& name, const at::Tensor& weights, std::int
   const auto error = (at::linalg_vector_norm(rest, 2, {}, false, at::kDouble) / norm).nan_to_num(0);
   return {.weights = at::stack(bits, 1).view(shape).to(weights.suggest_memory_format()),
           .gain = (at::cat(scales, 1).flatten() * std::sqrt(rest.size(1))).type_as(weights),
-          
+
           .error = has_values ? error.item<double>() : NAN};
 }
 
@@ -64,7 +65,8 @@ std::vector<bool> find_skipped(const std::vector<std::string>& paths,
       }
     }
     TORCH_CHECK_VALUE(is_used, "boat::binarize: '", pattern, "' in skip matches no module.",
-                      suggestion(pattern, paths), " A name is a whole path, in which * stands for any text.");
+                      suggestion(pattern, paths),
+                      " A name is a whole path, in which * stands for any text.");
   }
   return skipped;
 }

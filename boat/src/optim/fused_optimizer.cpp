@@ -74,7 +74,8 @@ void FusedOptimizer::add_group(std::vector<Slot> slots, std::unique_ptr<GroupOpt
     TORCH_CHECK_VALUE(seen.insert(slot.parameter.unsafeGetTensorImpl()).second, name_, ": '",
                       slot.name, "' repeats an earlier parameter, and would be stepped twice");
     slot.group = param_groups_.size();
-    if (slot.role == detail::Role::Bits) slot.claim = detail::claim_bits(slot.parameter, slot.budget.has_value());
+    if (slot.role == detail::Role::Bits)
+      slot.claim = detail::claim_bits(slot.parameter, slot.budget.has_value());
     tensors.push_back(slot.parameter);
   }
   // Not add_param_group: from LibTorch 2.13, that swaps a custom group's options for the defaults.
@@ -240,9 +241,10 @@ void FusedOptimizer::set_sharding(const Sharding& sharding) {
                           shard.first + tensor.numel() <= c10::multiply_integers(shard.whole_shape),
                       name_, ": the shard of '", slot.name, "' does not lie within the shape ",
                       at::IntArrayRef(shard.whole_shape));
-    TORCH_CHECK_VALUE(!slot.budget || (slot.budget->per != Budget::kTensor && tensor.dim() > 1), name_,
-        ": '", slot.name, "' has a budget whose groups would span its shards. Leave it whole, or "
-        "give each row a budget.");
+    TORCH_CHECK_VALUE(!slot.budget || (slot.budget->per != Budget::kTensor && tensor.dim() > 1),
+                      name_, ": '", slot.name,
+                      "' has a budget whose groups would span its shards. Leave it whole, or "
+                      "give each row a budget.");
     slot.shard = shard;
   }
 }

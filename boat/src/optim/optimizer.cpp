@@ -32,7 +32,7 @@ std::vector<Slot> find_slots(torch::nn::Module& model, const std::vector<Paramet
     leader[binary->weight.unsafeGetTensorImpl()] = first;
     slots.push_back({prefix + "weight", binary->weight, role_of(binary->method()), binary->coding(),
                      binary->inertia, binary->budget()});
- if (!binary->is_noisy()) continue;
+    if (!binary->is_noisy()) continue;
     leader[binary->temperature.unsafeGetTensorImpl()] = first;
     slots.push_back({prefix + "temperature", binary->temperature, Role::Temperature});
   }

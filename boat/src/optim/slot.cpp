@@ -143,14 +143,14 @@ void Slot::step_bits(const GroupOptions& options, const Factors& factors, StepBa
   const auto entries = state.size();
   auto flips = rule->step(step);
   if (options.rule != nullptr) {  // A built-in rule's kernel flips the bits itself.
-  TORCH_CHECK_VALUE(state.size() == entries,
-                    "boat::FlipRule: a step added or removed state, which no checkpoint could "
-                    "restore. Make it all in make_state.");
-  check_mask("boat::FlipRule: for '" + name + "'", flips, parameter.sizes());
-  flips = flips.to(parameter.device());
-  if (frozen.defined()) flips = flips & ~frozen;
-  batch.add_flips(parameter, launch.gradient, step.pace > 0 ? flips : at::zeros_like(flips),
-                  coding);
+    TORCH_CHECK_VALUE(state.size() == entries,
+                      "boat::FlipRule: a step added or removed state, which no checkpoint could "
+                      "restore. Make it all in make_state.");
+    check_mask("boat::FlipRule: for '" + name + "'", flips, parameter.sizes());
+    flips = flips.to(parameter.device());
+    if (frozen.defined()) flips = flips & ~frozen;
+    batch.add_flips(parameter, launch.gradient, step.pace > 0 ? flips : at::zeros_like(flips),
+                    coding);
   }
   keep_budget(launch.gradient, batch);
 }

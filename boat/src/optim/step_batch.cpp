@@ -32,7 +32,8 @@ kernels::Format format_of(at::ScalarType type) {
   return type == at::kHalf ? kernels::Format::Float16 : kernels::Format::Float32;
 }
 
-/// Returns bytes that order bits by how much some evidence supports them. Its usual size is 32 steps.
+/// Returns bytes that order bits by how much some evidence supports them. Its usual size is 32
+/// steps.
 at::Tensor firmness_from(const at::Tensor& evidence, const at::Tensor& bits) {
   const auto usable = at::where(is_usable(evidence), evidence.to(at::kFloat), 0);
   const auto support = at::where(bits > 0, -usable, usable) / usable.abs().mean();
@@ -42,13 +43,16 @@ at::Tensor firmness_from(const at::Tensor& evidence, const at::Tensor& bits) {
 /// @param flips A count on the device, to add to.
 void restore_budget(const BudgetStep& step, std::int64_t size, std::int64_t* flips) {
   const auto format = format_of(step.bits.scalar_type());
-  const auto bits = format == kernels::Format::Float32 ? as_floats(step.bits) : step.bits.contiguous();
+  const auto bits =
+      format == kernels::Format::Float32 ? as_floats(step.bits) : step.bits.contiguous();
   const auto firmness = step.firmness.contiguous();
   const auto frozen = step.frozen.defined() ? step.frozen.contiguous() : at::Tensor();
   kernels_for(kernels::backends(), bits)
       .budget({.bits = bits.data_ptr(),
                .firmness = firmness.data_ptr<std::uint8_t>(),
-               .frozen = frozen.defined() ? static_cast<const std::uint8_t*>(frozen.const_data_ptr()) : nullptr,
+               .frozen = frozen.defined()
+                             ? static_cast<const std::uint8_t*>(frozen.const_data_ptr())
+                             : nullptr,
                .flips = flips,
                .groups = bits.numel() / size,
                .size = size,

@@ -70,7 +70,8 @@ class StepBatch {
   const float* float_input(const char* name, const at::Tensor& tensor);
   float* float_output(const char* name, const at::Tensor& tensor);
   void check_floats(const char* name, const at::Tensor& tensor) const;
-  void check_state(const char* name, const at::Tensor& tensor, at::ScalarType type, at::IntArrayRef sizes) const;
+  void check_state(const char* name, const at::Tensor& tensor, at::ScalarType type,
+                   at::IntArrayRef sizes) const;
 
   bool is_captured_;
   SumOverShards sum_;

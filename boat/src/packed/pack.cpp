@@ -116,7 +116,8 @@ class Packer {
     module.replace_module("kernel", kernel);
     layer.kernel = nullptr;
     layer.packed_ = std::make_shared<PackedLayer>(
-        kernel->weights, Layer{layer.window_, layer.groups_, layer.gain, layer.bias, /*is_training=*/false, layer.planes_});
+        kernel->weights, Layer{layer.window_, layer.groups_, layer.gain, layer.bias,
+                               /*is_training=*/false, layer.planes_});
     layer.describe_ = [packed = layer.packed_] { return packed->describe(); };
   }
 

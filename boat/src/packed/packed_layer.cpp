@@ -11,7 +11,8 @@ constexpr std::int64_t kWeightsInBlock = 1 << 24;
 }  // namespace
 
 PackedLayer::PackedLayer(PackedWeights weights, Layer layer)
-    : layer_(std::move(layer)), step_{std::move(weights), layer_.planes_apart()},
+    : layer_(std::move(layer)),
+      step_{std::move(weights), layer_.planes_apart()},
       whole_({step_}),
       sums_({steps::Binary{step_.weights, {step_.layer.window, step_.layer.groups}}}) {}
 

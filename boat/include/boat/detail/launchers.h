@@ -29,7 +29,8 @@ void launch(std::int64_t count, const Functor& functor) {
 /// For each i in [0, count), writes to `sums[i]` the sum of `term(j)` over all j below i.
 template <typename Launcher, typename Functor>
 void scan(std::int64_t count, const Functor& term, std::int64_t* sums) {
-  const auto terms = thrust::make_transform_iterator(thrust::counting_iterator<std::int64_t>(0), term);
+  const auto terms =
+      thrust::make_transform_iterator(thrust::counting_iterator<std::int64_t>(0), term);
   thrust::exclusive_scan(Launcher::policy(), terms, terms + count, sums);
 }
 

@@ -44,7 +44,8 @@ at::Tensor apply_affine(const at::Tensor& sums, const Layer& layer, std::int64_t
 /// Turns the result of Layer::planes_apart() into that of the layer.
 at::Tensor add_planes(const at::Tensor& apart, const Layer& layer);
 
-/// Returns the weights of the float layer that computes the same: [outputs, inputs / groups, size...].
+/// Returns the weights of the float layer that computes the same: [outputs, inputs / groups,
+/// size...].
 at::Tensor scaled_weights(const at::Tensor& weights, const at::Tensor& gain, std::int64_t planes);
 
 /// Runs a layer with these weights.

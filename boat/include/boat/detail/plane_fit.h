@@ -12,8 +12,8 @@ namespace boat::detail {
 struct PlaneFit {
   at::Tensor weights;  ///< [outputs × planes, ...]. They carry each bit's first firmness.
   at::Tensor gain;     ///< [outputs × planes]
-  
-  double error;        ///< How far the weights moved, as a share of their norm.
+
+  double error;  ///< How far the weights moved, as a share of their norm.
 };
 
 void check_planes(std::int64_t planes);
