@@ -1,6 +1,7 @@
 """From a pretrained model to a binary one."""
 
 import math
+import operator
 import sys
 from collections.abc import Iterable
 from typing import Any, TypeVar
@@ -21,6 +22,8 @@ _CONVOLUTIONS: dict[type, Any] = {
 _SLIDING = ("kernel_size", "stride", "padding", "dilation", "groups", "padding_mode")
 # A subclass that defines no other methods computes as its base does.
 _HARMLESS_METHODS = {"__init__", "reset_parameters", "extra_repr"}
+# Subclasses, by package and name, whose own forward is the plain product too.
+_HARMLESS_CLASSES = {("timm", "Linear"), ("transformers", "FalconLinear")}
 
 
 def binarize(
@@ -32,8 +35,9 @@ def binarize(
     what the earlier ones leave. A bit starts as firm as its weight was large. The model then needs
     training, best by distillation from its float self: docs/pretrained.md shows how.
 
-    Devices, types, frozen parameters, hooks and ties are kept. Embeddings, and whatever is tied to
-    them, stay as they are. After an error the model is as it was.
+    Devices, types, frozen parameters, ties and forward hooks are kept. Embeddings, and whatever is
+    tied to them, stay as they are. After an error the model is as it was. Make optimizers and
+    wrappers afterwards, since they would hold the old weights.
 
     Args:
         planes: The bits for each weight, from 1 to 8.
@@ -42,10 +46,19 @@ def binarize(
         verbose: Whether to tell standard error what was converted, what was left and why, and the
             size before and after.
     """
-    _native.check_planes(planes)
+    patterns = [skip] if isinstance(skip, str) else list(skip)
+    for pattern in patterns:
+        if not isinstance(pattern, str):
+            raise TypeError(f"boat.binarize: skip takes the names of modules, got {pattern!r}")
+    if any(isinstance(it, nn.parallel.DistributedDataParallel) for it in model.modules()):
+        raise ValueError(
+            "boat.binarize: DistributedDataParallel would miss the new parameters. Binarize the "
+            "model first, and then wrap it."
+        )
+    _native.check_planes(operator.index(planes))
     paths = list(model.named_modules(remove_duplicate=False))
     names = {module: name or type(module).__name__ for name, module in model.named_modules()}
-    obstacles = _find_obstacles(paths, names, [skip] if isinstance(skip, str) else list(skip))
+    obstacles = _find_obstacles(paths, names, patterns)
     bytes_before = _packed_bytes(model)
 
     replacements: dict[nn.Module, BinaryLayer] = {}
@@ -82,9 +95,13 @@ def _matrices(module: nn.Module) -> list[Tensor]:
     return [it for it in own if nn.parameter.is_lazy(it) or it.dim() > 1]
 
 
+def _name_of(kind: type) -> tuple[str, str]:
+    return kind.__module__.partition(".")[0], kind.__name__
+
+
 def _is_transposed(kind: type) -> bool:
     """Tells the linear layer of GPT-2, whose weights are [inputs, outputs]."""
-    return kind.__name__ == "Conv1D" and kind.__module__.startswith("transformers.")
+    return _name_of(kind) == ("transformers", "Conv1D")
 
 
 def _obstacle_in(module: nn.Module) -> str | None:
@@ -102,6 +119,7 @@ def _obstacle_in(module: nn.Module) -> str | None:
     added = {
         name
         for kind in kinds[: kinds.index(known[0])]
+        if _name_of(kind) not in _HARMLESS_CLASSES
         for name, value in vars(kind).items()
         if callable(value) or isinstance(value, property)
     }
@@ -163,9 +181,9 @@ def _make_like(old: Any, planes: int, kernel: BinaryParameter, gain: nn.Paramete
         sliding = {name: getattr(old, name) for name in _SLIDING}
         layer = kind(old.in_channels, old.out_channels, **sliding, device="meta", planes=planes)
     layer.kernel, layer.gain, layer.bias, layer.training = kernel, gain, old.bias, old.training
-    # Hooks carry over, and so do the marks that other libraries leave on a module.
+    # Hooks on its calls carry over, and so do the marks that other libraries leave on a module.
     for name, value in vars(old).items():
-        if "hook" in name or not hasattr(layer, name):
+        if "forward_" in name or "backward_" in name or not hasattr(layer, name):
             vars(layer)[name] = value
     return layer
 

@@ -5,6 +5,7 @@ import warnings
 import weakref
 from collections.abc import Callable, Iterable
 from enum import IntEnum
+from numbers import Integral
 from typing import Any, Literal, Self
 
 import torch
@@ -39,7 +40,7 @@ _GROUPS = {"tensor": 0, "row": -1}  # As in C++'s Budget.
 
 
 def _budget_of(ones: int | None, per: int | str) -> tuple[int, int] | None:
-    if per not in _GROUPS and (isinstance(per, str) or per < 1):
+    if per not in _GROUPS and not (isinstance(per, Integral) and per >= 1):
         raise ValueError(
             f"boat.BinaryParameter: per must be 'tensor', 'row' or a number of bits, got {per!r}"
         )

@@ -28,7 +28,7 @@ class Masked(nn.Module):
         sizes = weight.detach().abs().view(-1, per or weight.numel())
         ordered, order = sizes.sort(descending=True)
         largest = (order.argsort() < ones).view_as(weight)
-        self.mask = boat.BinaryParameter(largest, None, ones=ones, per=per or "tensor")
+        self.mask = boat.BinaryParameter(largest, None, ones=ones, per=per or "tensor", inertia=2)
         # The further a weight is from the cut, the more evidence it takes to swap its bit.
         cut = ordered[:, ones - 1 : ones + 1].mean(1, keepdim=True)
         self.mask.set_firmness((256 * (sizes - cut).abs() / sizes.mean()).view_as(weight))
@@ -56,7 +56,7 @@ def train(model: nn.Module, windows: Tensor, steps: int, lr: float, seed: int) -
     optimizer.set_schedules(lr=boat.cosine_schedule(steps))
     generator = torch.Generator().manual_seed(seed)
     for step, rows in enumerate(torch.randint(len(windows), (steps, 256), generator=generator)):
-        if step == steps // 2:  # From here on, the weights settle under masks that stay.
+        if step == steps * 3 // 4:  # From here on, the weights settle under masks that stay.
             for masked in [it for it in model.modules() if isinstance(it, Masked)]:
                 masked.requires_grad_(False)
         optimizer.zero_grad()

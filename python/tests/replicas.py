@@ -3,6 +3,7 @@
 import copy
 from functools import partial
 
+import pytest
 import torch
 import torch.distributed as dist
 from models import Mixed, batch, quick
@@ -77,6 +78,8 @@ def check_a_budget_and_a_first_firmness_follow_the_first_rank():
         assert model.mask.bits().sum() == 5
         assert all(ranks_agree(parameter) for parameter in model.parameters())
     assert optimizer.statistics().total_flips > 50
+    with pytest.raises(ValueError, match="then wrap it"):
+        boat.binarize(replicas)
 
 
 dist.init_process_group("gloo")

@@ -45,6 +45,8 @@ MODELS = {
     "timm-resnet": (lambda: timm.create_model("test_resnet"), images),
     "timm-convnext": (lambda: timm.create_model("test_convnext"), images),
     "timm-vit": (lambda: timm.create_model("test_vit", img_size=32), images),
+    "timm-mobilenet": (lambda: timm.create_model("mobilenetv3_small_050"), images),
+    "falcon": (lambda: transformers.FalconForCausalLM(transformers.FalconConfig(**SIZES)), tokens),
     "gpt2": (gpt2, tokens),
     "bert": (lambda: transformers.BertForMaskedLM(transformers.BertConfig(**SIZES)), tokens),
     "llama": (
@@ -114,6 +116,7 @@ def test_types_layouts_frozen_parameters_ties_and_hooks_are_kept():
     second.weight = first.weight
     calls = []
     first.register_forward_hook(lambda *_: calls.append(1))
+    second.register_load_state_dict_pre_hook(lambda *_: None)  # It is bound to the old layer.
     conv.to(torch.bfloat16, memory_format=torch.channels_last).requires_grad_(False).eval()
     model = boat.binarize(nn.ModuleList([first, second, first, conv]), planes=2)
     assert model[0] is model[2]
@@ -121,6 +124,8 @@ def test_types_layouts_frozen_parameters_ties_and_hooks_are_kept():
     assert model[1].bias is second.bias
     model[0](torch.ones(8))
     assert calls == [1]
+    del second
+    model.load_state_dict(model.state_dict())
     assert {(it.dtype, it.requires_grad) for it in model[3].parameters()} == {
         (torch.bfloat16, False)
     }
@@ -157,6 +162,7 @@ def test_a_lone_layer_keeps_its_signs_and_a_second_call_changes_nothing():
     [
         ({"skip": ["lm_head", "transformer.hh"]}, "'transformer.hh' in skip matches no module"),
         ({"skip": "c_attn"}, "whole path"),
+        ({"skip": [""]}, "matches no module"),
         ({"planes": 0}, "from 1 to 8"),
         ({}, "the weights of 'transformer.h.0.mlp.c_proj' must be finite"),
     ],

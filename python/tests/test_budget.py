@@ -1,12 +1,18 @@
 import copy
+import os
 import pickle
+import subprocess
+import sys
+from pathlib import Path
 
 import pytest
 import torch
+from models import EXAMPLES
 from torch import nn
 
 import boat
 
+TEXT = Path(os.environ.get("BOAT_DATA", "/nonexistent")) / "text/tiny_shakespeare.txt"
 BUDGETS = [({"ones": 12}, 48), ({"ones": 3, "per": "row"}, 12), ({"ones": 2, "per": 4}, 4)]
 
 
@@ -48,6 +54,7 @@ def test_the_budget_holds_after_every_step_and_in_a_resumed_copy(options, size, 
         ({"ones": 3, "per": 3}, "rows of 4 bits do not divide"),
         ({"ones": 3, "per": "column"}, "per must be"),
         ({"ones": 8, "per": 0}, "per must be"),
+        ({"ones": 8, "per": None}, "per must be"),
         ({"per": "row"}, "needs a number of ones"),
     ],
 )
@@ -68,3 +75,13 @@ def test_nothing_else_breaks_it():
     assert other.kernel.method == boat.Method.BOAT
     assert mask.bits().equal(before)
     assert "ones=2, per=4" in str(mask)
+
+
+@pytest.mark.skipif(not TEXT.exists(), reason="BOAT_DATA is not set")
+def test_the_pruning_example_beats_pruning_by_magnitude():
+    command = [sys.executable, EXAMPLES / "pruning.py", TEXT]
+    lines = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    perplexity = {line.split(": ")[0]: float(line.split()[-1]) for line in lines.splitlines()}
+    assert perplexity["90% by boat"] < 0.95 * perplexity["90% by magnitude"]
+    # At 2:4 the gain is about as large as what another CPU's rounding changes.
+    assert perplexity["2:4 by boat"] < 1.01 * perplexity["2:4 by magnitude"]

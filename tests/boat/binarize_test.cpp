@@ -150,6 +150,19 @@ TEST(BinarizeSequential, SaysWhatItConvertedAndLeftAndSavesEveryPlane) {
   EXPECT_TRUE(close(loaded->forward(tokens), expected, 1e-5));
 }
 
+struct WithShortcut : nn::SequentialImpl {
+  nn::Linear shortcut = register_module("shortcut", nn::Linear(4, 2));
+};
+
+TEST(BinarizeSequential, AChildThatItDoesNotCallIsLeft) {
+  const auto derived = std::make_shared<WithShortcut>();
+  derived->push_back(nn::Linear(4, 3));
+  const auto report = binarize(nn::Sequential(std::shared_ptr<nn::SequentialImpl>(derived)));
+  EXPECT_EQ(report.left.at(0).name, "shortcut");
+  EXPECT_NE(derived->ptr(0)->as<BinaryLinearImpl>(), nullptr);
+  EXPECT_EQ(derived->forward(at::ones({1, 4})).size(1), 3);
+}
+
 TEST(BinarizeSequential, AnErrorLeavesTheModelAsItWas) {
   auto model = mixed_sequence();
   EXPECT_ERROR("'4.iner' in skip matches no module. The nearest is '4.inner'.",

@@ -81,8 +81,11 @@ struct WriteKeys : LongGroups {
   }
 };
 
-/// Counts a chunk's set bits or, given a stride, the crowded side's free bits from the cutoff up to
-/// that far above it.
+/// In place of a stride: the pass that counts the set bits.
+inline constexpr int kSetBits = 0;
+
+/// Counts a chunk's bits that are free, on the crowded side, and less than a stride above the
+/// cutoff.
 struct CountKeys : LongGroups {
   int stride;
 
@@ -90,7 +93,7 @@ struct CountKeys : LongGroups {
     if (chunk == all_chunks()) return 0;
     const auto own = chunks[chunk];
     int count = 0;
-    if (stride == 0) {
+    if (stride == kSetBits) {
       for (const int key : own.keys) count += (key & kSet) != 0 ? 1 : 0;
       return count;
     }
@@ -107,7 +110,7 @@ struct NarrowSelection : LongGroups {
 
   BOAT_HOST_DEVICE void operator()(std::int64_t group) const {
     auto& chosen = selections[group];
-    if (stride == 0) {
+    if (stride == kSetBits) {
       chosen = Selection(total(group) - budget.ones);
       detail::add_count(budget.flips, chosen.excess);
     } else {
@@ -156,7 +159,7 @@ void launch_budget(const BudgetUpdate& budget) {
   const LongGroups groups{budget, group_chunks, chunks.get(), before.get(), selections.get()};
 
   detail::launch<Launcher>(count * kChunkSize, WriteKeys{groups});
-  for (const int stride : {0, 128, 64, 32, 16, 8, 4, 2, 1}) {
+  for (const int stride : {kSetBits, 128, 64, 32, 16, 8, 4, 2, 1}) {
     detail::scan<Launcher>(count + 1, CountKeys{groups, stride}, before.get());
     detail::launch<Launcher>(budget.groups, NarrowSelection{groups, stride});
   }

@@ -97,7 +97,7 @@ at::Tensor float_weights(const nn::Module& module) {
   return found == own.end() ? at::Tensor() : *found;
 }
 
-/// Says why each module that must keep its floats must, for those where it is not their type.
+/// Returns, with the reason, the modules that are skipped, tied, or not called by a Sequential.
 std::map<const nn::Module*, std::string> find_obstacles(const nn::Sequential& model,
                                                         const std::vector<std::string>& skip) {
   std::map<const nn::Module*, std::string> obstacles;
@@ -108,7 +108,9 @@ std::map<const nn::Module*, std::string> find_obstacles(const nn::Sequential& mo
     const auto& module = *modules[i].value();
     if (skipped[i]) obstacles[&module] = "it is in skip";
     for (const auto& child : module.children()) {
-      if (module.as<nn::SequentialImpl>() != nullptr) break;
+      const auto* sequence = module.as<nn::SequentialImpl>();
+      const auto is_child = [&](const nn::AnyModule& entry) { return entry.ptr() == child; };
+      if (sequence != nullptr && std::ranges::any_of(*sequence, is_child)) continue;
       obstacles.emplace(child.get(), "it is a module's member, whose type cannot change");
     }
     const auto weights = float_weights(module);
@@ -168,12 +170,13 @@ BinarizeReport binarize(const nn::Sequential& model, std::int64_t planes,
   for (const auto& item : modules) {  // From here on, nothing can fail.
     auto* sequence = item.value()->as<nn::SequentialImpl>();
     if (sequence == nullptr) continue;
-    for (auto called = sequence->begin(); const auto& child : sequence->named_children()) {
-      if (const auto made = replacements.find(child.value().get()); made != replacements.end()) {
-        *called = made->second;
-        sequence->replace_module(child.key(), made->second.ptr());
-      }
-      ++called;
+    for (auto& entry : *sequence) {
+      const auto made = replacements.find(entry.ptr().get());
+      if (made != replacements.end()) entry = made->second;
+    }
+    for (const auto& child : sequence->named_children()) {
+      const auto made = replacements.find(child.value().get());
+      if (made != replacements.end()) sequence->replace_module(child.key(), made->second.ptr());
     }
   }
   report.bytes_after = packed_bytes(*model.ptr());

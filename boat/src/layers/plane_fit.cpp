@@ -58,7 +58,7 @@ std::vector<bool> find_skipped(const std::vector<std::string>& paths,
   std::vector<bool> skipped(paths.size());
   for (const auto& pattern : patterns) {
     bool is_used = false;
-    for (std::size_t i = 0; i < paths.size(); ++i) {
+    for (std::size_t i = 0; i < paths.size() && !pattern.empty(); ++i) {
       if (fnmatch(pattern.c_str(), paths[i].c_str(), 0) == 0 ||
           fnmatch((pattern + ".*").c_str(), paths[i].c_str(), 0) == 0) {
         skipped[i] = is_used = true;

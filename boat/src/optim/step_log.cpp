@@ -47,7 +47,9 @@ void StepLog::read(const Report& report) {
       fault_ = c10::str(
           place(row), tally.non_binary, " weights that are no longer binary, which were skipped. ",
           "Did an initialiser, an average or another optimizer write to it? Only boat::Optimizer "
-          "(in Python, boat.Optimizer) may step bits; set_bits(bits()) rounds them.");
+          "(in Python, boat.Optimizer) may step bits; set_bits(bits()) rounds them. Weights that "
+          "carry a first firmness, as binarize leaves them, need an optimizer that has taken no "
+          "step.");
     } else if (tally.non_finite > 0) {
       fault_ =
           c10::str(place(row), tally.non_finite, " non-finite gradients (NaN, or beyond 1e18). ",
