@@ -150,6 +150,13 @@ TEST(BinarizeSequential, SaysWhatItConvertedAndLeftAndSavesEveryPlane) {
   EXPECT_TRUE(close(loaded->forward(tokens), expected, 1e-5));
 }
 
+// The file holds weights of (3, -1) and (-1, -3), which two planes fit exactly, and biases of 0.5.
+TEST(BinarizeSequential, AReleasedFileWithPlanesOpens) {
+  BinaryLinear layer(2, 2, {.planes = 2});
+  load_packed(*layer, BOAT_FIXTURES "/version4/planes.boat");
+  EXPECT_TRUE(close(layer(at::tensor({1.0F, 10.0F})), at::tensor({-6.5F, -30.5F}), 1e-6));
+}
+
 struct WithShortcut : nn::SequentialImpl {
   nn::Linear shortcut = register_module("shortcut", nn::Linear(4, 2));
 };

@@ -31,7 +31,7 @@ struct BudgetUpdate {
 
   /// Moves a bit away from the crowded side.
   BOAT_HOST_DEVICE void flip(std::int64_t i, bool crowded) const {
-    write_bit(bits, format, i, crowded ? low : 1);
+    write_bit(bits, format, i, 1 + (low - 1) * static_cast<float>(crowded));  // Without a branch.
     firmness[i] = kFirmnessAfter;
   }
 };
