@@ -80,7 +80,8 @@ def binarize(
             parent, _, name = path.rpartition(".")
             model.get_submodule(parent)._modules[name] = replacements[module]
     if model in replacements:  # A lone layer has no parent to hold another.
-        model.__class__, model.__dict__ = type(replacements[model]), vars(replacements[model])
+        layer: Any = replacements[model]
+        model.__class__, model.__dict__ = type(layer), vars(layer)
     if verbose:
         report = _native.binarize_report(
             planes, converted, left, bytes_before, _packed_bytes(model)

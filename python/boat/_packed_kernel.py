@@ -37,11 +37,9 @@ class PackedKernel(nn.Module):
         if not torch.compiler.is_compiling():
             return twin.get().forward(input)
         output = emit_chain(twin.latest().chain(), input) if is_exporting() else None
-        if output is None:
-            return torch.compiler.disable(_run_eagerly)(twin, input)
-        if layer.planes > 1:
+        if output is not None and layer.planes > 1:
             output = ops.add_planes(output, layer.bias, len(self.shape) - 2, layer.planes)
-        return output
+        return torch.compiler.disable(_run_eagerly)(twin, input) if output is None else output
 
     def extra_repr(self) -> str:
         return f"{list(self.shape)}, {self.coding.name}, {self.words.nbytes:,} bytes"

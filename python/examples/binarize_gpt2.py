@@ -23,7 +23,7 @@ def inputs_and_labels(passages: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Shakespeare:
-    skip = ()  # The head is tied to the embedding, so it stays as it is.
+    skip: tuple[str, ...] = ()  # The head is tied to the embedding, so it stays as it is.
     blocks = tuple(f"transformer.h.{block}" for block in range(6))
     teacher_lr = 2e-4
 

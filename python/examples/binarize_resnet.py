@@ -30,11 +30,12 @@ def normalized(images: Tensor) -> Tensor:
     mean, deviation = torch.tensor(
         [timm.data.IMAGENET_DEFAULT_MEAN, timm.data.IMAGENET_DEFAULT_STD], device=images.device
     ).view(2, 3, 1, 1)
-    return ((images / 255 - mean) / deviation).contiguous(memory_format=torch.channels_last)
+    scaled: Tensor = (images / 255 - mean) / deviation
+    return scaled.contiguous(memory_format=torch.channels_last)
 
 
 class Cifar10:
-    skip = ("conv1", "fc")
+    skip: tuple[str, ...] = ("conv1", "fc")
     blocks = tuple(f"layer{stage}.{block}" for stage in range(1, 5) for block in range(2))
     teacher_lr = 2e-3
 

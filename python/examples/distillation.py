@@ -28,8 +28,8 @@ import boat
 class Task(Protocol):
     """A pretrained model, and the data that it is to learn."""
 
-    skip: Collection[str]  # The layers that keep their floats.
-    blocks: Collection[str]  # The modules whose outputs the student is to copy.
+    skip: tuple[str, ...]  # The layers that keep their floats.
+    blocks: tuple[str, ...]  # The modules whose outputs the student is to copy.
     teacher_lr: float
 
     def pretrained(self) -> nn.Module: ...

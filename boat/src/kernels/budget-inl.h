@@ -37,9 +37,13 @@ HWY_INLINE void pack_sides_as(const BudgetUpdate& budget, Range range, std::uint
 
 /// Packs whether each bit of the range is set into words.
 inline void pack_sides(const BudgetUpdate& budget, Range range, std::uint64_t* words) {
-  if (budget.format == Format::Float32) return pack_sides_as<float>(budget, range, words);
-  return budget.format == Format::BFloat16 ? pack_sides_as<hwy::bfloat16_t>(budget, range, words)
-                                           : pack_sides_as<hwy::float16_t>(budget, range, words);
+  if (budget.format == Format::Float32) {
+    pack_sides_as<float>(budget, range, words);
+  } else if (budget.format == Format::BFloat16) {
+    pack_sides_as<hwy::bfloat16_t>(budget, range, words);
+  } else {
+    pack_sides_as<hwy::float16_t>(budget, range, words);
+  }
 }
 
 /// BudgetUpdate on vectors of firmness, for a run of whole groups whose sides have been packed.

@@ -149,8 +149,10 @@ struct ApplySelection : LongGroups {
 
 template <typename Launcher>
 void launch_budget(const BudgetUpdate& budget) {
-  if (budget.size <= kChunkSize)
-    return detail::launch<Launcher>(budget.groups, ShortGroups{budget});
+  if (budget.size <= kChunkSize) {
+    detail::launch<Launcher>(budget.groups, ShortGroups{budget});
+    return;
+  }
   const auto group_chunks = detail::tiles_of(budget.size, kChunkSize);
   const auto count = budget.groups * group_chunks;
   const auto chunks = Launcher::template scratch<LongGroups::Chunk>(count);

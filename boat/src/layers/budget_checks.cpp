@@ -5,7 +5,7 @@
 namespace boat::detail {
 
 std::string describe(const Budget& budget) {
-  const auto ones = c10::str(budget.ones, budget.ones == 1 ? " one" : " ones");
+  auto ones = c10::str(budget.ones, budget.ones == 1 ? " one" : " ones");
   if (budget.per == Budget::kTensor) return ones;
   return ones + (budget.per == Budget::kRow ? " in each row" : c10::str(" in every ", budget.per));
 }
