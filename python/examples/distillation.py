@@ -12,6 +12,7 @@ import math
 import resource
 import sys
 import time
+import zlib
 from collections.abc import Callable, Collection, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -117,10 +118,12 @@ def train(
 
 
 def teacher_of(task: Task, args: argparse.Namespace) -> nn.Module:
-    """Fine-tunes the float model, unless an earlier run has left it in the folder."""
+    """Fine-tunes the float model, unless an earlier run on the same data has left it."""
+    torch.manual_seed(0)
+    fingerprint = zlib.crc32(task.batch()[1].cpu().numpy().tobytes())
+    file = args.out / f"teacher-{args.teacher_steps}-{fingerprint:08x}.safetensors"
     torch.manual_seed(0)
     teacher = task.pretrained().to(args.device)
-    file = args.out / f"teacher-{args.teacher_steps}.safetensors"
     if file.exists():
         load_model(teacher, file)
     else:

@@ -35,6 +35,8 @@ def arguments_of(op, constraint):
             *(real(4, 5, 6, grad=True), learned.detach().view(3, 5, 1).requires_grad_()),
             *(real(3, grad=True), real(3, grad=True), [1, 1, 1, 0], 1, 0, 1.0, True, 0, 0),
         ),
+        "add_planes": (real(2, 6, 5, grad=True), real(3, grad=True), 1, 2),
+        "scaled_weights": (real(6, 5, grad=True), real(6, grad=True), 2),
         "ste_sign": (real(3, 5, grad=True), 1),
         "semhash": (real(3, 5, grad=True), 1.0, 0.5, False, True),
         "dnf_errors": (
