@@ -160,9 +160,10 @@ class Bop(FusedOptimizer):
                 "use boat.Optimizer."
             )
         path = name.removesuffix(".weight")
-        coding = self._coding if owner is None else owner.coding
-        bits = _native.Bits.sharing(self._local(tensor), None, Method.BOAT, coding, None)
         if owner is not None and owner.ones is not None:
             bits = owner._sharing(self._local(tensor), None)
+        else:
+            coding = self._coding if owner is None else owner.coding
+            bits = _native.Bits.sharing(self._local(tensor), None, Method.BOAT, coding, None)
         mirror.add_bits(path, bits)
         return {tensor: f"{path}.weight"}

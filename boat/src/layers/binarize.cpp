@@ -52,7 +52,6 @@ auto convert(const std::string& name, const Float& layer, std::int64_t planes) {
   fill(binary->kernel->weight, fit.weights, layer.weight);
   fill(binary->gain, fit.gain, layer.weight);
   if (layer.bias.defined()) fill(binary->bias, layer.bias.detach().clone(), layer.bias);
-
   binary->train(layer.is_training());
   return std::pair(binary, fit.error);
 }

@@ -49,7 +49,6 @@ PlaneFit fit_planes(const std::string& name, const at::Tensor& weights, std::int
   const auto error = (at::linalg_vector_norm(rest, 2, {}, false, at::kDouble) / norm).nan_to_num(0);
   return {.weights = at::stack(bits, 1).view(shape).to(weights.suggest_memory_format()),
           .gain = (at::cat(scales, 1).flatten() * std::sqrt(rest.size(1))).type_as(weights),
-
           .error = has_values ? error.item<double>() : NAN};
 }
 

@@ -34,7 +34,6 @@ kernels::Format format_of(at::ScalarType type) {
 
 /// Returns bytes that order bits by how much some evidence supports them: 128 for none, and 32 more
 /// or less for evidence of the mean size.
-
 at::Tensor firmness_from(const at::Tensor& evidence, const at::Tensor& bits) {
   const auto usable = at::where(is_usable(evidence), evidence.to(at::kFloat), 0);
   const auto support = at::where(bits > 0, -usable, usable) / usable.abs().mean();
