@@ -22,8 +22,8 @@ if(TARGET boat_zoo_tables)
 endif()
 
 # The wheel holds all but PyTorch's libraries, which `import torch` has loaded, and no path of the
-# machine that built it. A wheel cannot hold links, so Highway and utf8proc go in under their
-# sonames.
+# machine that built it. A wheel cannot hold links, so CaDiCaL, Highway and utf8proc go in under
+# their sonames.
 set_target_properties(boat_python ${libraries} PROPERTIES
   INSTALL_RPATH "$ORIGIN" INSTALL_RPATH_USE_LINK_PATH OFF BUILD_WITH_INSTALL_RPATH ON)
 install(TARGETS boat_python ${libraries} LIBRARY DESTINATION boat COMPONENT python)
@@ -31,7 +31,7 @@ foreach(library boat_python ${libraries}) # Conda's compilers add a path of thei
   install(CODE "file(RPATH_SET FILE \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/boat/$<TARGET_FILE_NAME:${library}>\"
     NEW_RPATH $ORIGIN)" COMPONENT python)
 endforeach()
-foreach(dependency hwy::hwy utf8proc::utf8proc)
+foreach(dependency cadical::cadical hwy::hwy utf8proc::utf8proc)
   if(NOT TARGET ${dependency})
     continue()
   endif()

@@ -44,8 +44,9 @@ boat_add_tests(boat
   optimizer_test.cpp pack_test.cpp packed_test.cpp step_test.cpp)
 
 boat_add_tests(modules
-  cnf_loss_test.cpp cnf_test.cpp collapse_test.cpp dimacs_test.cpp dnf_test.cpp logic_test.cpp
-  refine_test.cpp rule_properties_test.cpp rule_set_test.cpp rule_text_test.cpp semhash_test.cpp)
+  cnf_loss_test.cpp cnf_test.cpp collapse_test.cpp decode_test.cpp dimacs_test.cpp dnf_test.cpp
+  logic_test.cpp proof_test.cpp refine_test.cpp rule_properties_test.cpp rule_set_test.cpp
+  rule_text_test.cpp semhash_test.cpp)
 target_link_libraries(modules_tests PRIVATE rapidcheck)
 
 # The Python tests compare themselves with these.
@@ -89,7 +90,7 @@ if(BOAT_ZOO)
 
   boat_add_tests(tables
     cells_test.cpp command_test.cpp databases.cpp export_test.cpp fit_test.cpp reader_test.cpp
-    real_data_test.cpp rule_file_test.cpp sql_test.cpp)
+    real_data_test.cpp requirements_test.cpp rule_file_test.cpp sql_test.cpp)
   target_link_libraries(tables_tests
     PRIVATE boat::zoo Arrow::arrow_shared fmt::fmt Parquet::parquet_shared ZLIB::ZLIB)
   set_source_files_properties(tables/export_test.cpp PROPERTIES

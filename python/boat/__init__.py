@@ -19,7 +19,15 @@ from boat._layers import (
     Sign,
     ste_sign,
 )
-from boat._native import Cnf, CnfLiteral, RuleSet, diagnose_concepts, diagnose_rules
+from boat._native import (
+    Cnf,
+    CnfLiteral,
+    Counterexample,
+    RuleSet,
+    Undecided,
+    diagnose_concepts,
+    diagnose_rules,
+)
 from boat._onnx import export_onnx, onnx_library
 from boat._optimizers import Bop, Optimizer
 from boat._pack import pack
@@ -44,6 +52,7 @@ __all__ = [
     "CnfLiteral",
     "CnfLoss",
     "Coding",
+    "Counterexample",
     "Dnf",
     "DnfWeights",
     "Estimator",
@@ -55,6 +64,7 @@ __all__ = [
     "SemHash",
     "Sign",
     "Statistics",
+    "Undecided",
     "__version__",
     "binarize",
     "cosine_schedule",

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from boat import _native
 from boat._ops import ops
+from boat._progress import as_progress
 
 
 class CnfForm(IntEnum):
@@ -41,6 +42,8 @@ class CnfLoss(nn.Module):
         cnf: The formula, which is copied.
         choices: The atoms come in groups of this many, with a softmax over each; at 1, a sigmoid.
         bound: The weight of the logits' mean square. By default it suits the formula.
+        early_bound: Further bounds, which fade over the first tenth of training. They keep a
+            network from settling on a wrong reading, and need the `progress` of `forward`.
     """
 
     def __init__(
@@ -50,16 +53,18 @@ class CnfLoss(nn.Module):
         *,
         bound: float | None = None,
         form: CnfForm = CnfForm.PER_SAMPLE,
+        early_bound: float = 10,
     ) -> None:
         super().__init__()
         self._atoms = cnf.atoms
         self._choices = choices
         self._form = CnfForm(form)
+        self.early_bound = early_bound
         self._prepare(cnf, bound)
         self.bound = self._native.bound
 
     def _prepare(self, cnf: _native.Cnf, bound: float | None) -> None:
-        self._native = _native.CnfLoss(cnf, self._choices, bound, self._form)
+        self._native = _native.CnfLoss(cnf, self._choices, bound, self._form, self.early_bound)
         self._formula = self._native.formula_number
 
     def _by_atom(self, name: str, tensor: Tensor) -> Tensor:
@@ -79,13 +84,59 @@ class CnfLoss(nn.Module):
         return grouped.softmax(2).flatten(1)
 
     def forward(
-        self, logits: Tensor, facts: Tensor | None = None, guards: Tensor | None = None
+        self,
+        logits: Tensor,
+        facts: Tensor | None = None,
+        guards: Tensor | None = None,
+        *,
+        progress: float | Tensor | None = None,
     ) -> Tensor:
-        """Returns the batch's mean loss plus the bound, from logits, [batch, atoms]."""
+        """Returns the batch's mean loss plus the bound, from logits, [batch, atoms].
+
+        Args:
+            progress: The share of training done, in [0, 1], for `early_bound`.
+        """
         losses = self.per_sample(self.probabilities(logits), facts, guards)
         if losses.numel() == 0:  # A batch may have no unlabelled samples.
             return losses.sum()
-        return losses.mean().add(_widened(logits).square().mean(), alpha=self.bound)
+        squares = _widened(logits).square().mean()
+        if progress is not None:
+            early = (1 - as_progress(progress) / _native.EARLY_PART).clamp(0, 1)
+            squares = squares * (1 + self.early_bound * early).to(squares.dtype)
+        return losses.mean().add(squares, alpha=self.bound)
+
+    def decode(
+        self,
+        logits: Tensor,
+        facts: Tensor | None = None,
+        guards: Tensor | None = None,
+        *,
+        calls: int = 1000,
+        seconds: float = 60,
+    ) -> Tensor:
+        """Returns zeros and ones, [batch, atoms], that satisfy the formula and the evidence.
+
+        They are the network's own where those are valid. Otherwise a solver looks for the likeliest
+        valid ones, and `decode_in_full` tells whether it proved them so. Of each group of `choices`
+        atoms, exactly one is true.
+
+        Args:
+            calls: For each sample, the most calls of the solver after it has a first assignment.
+            seconds: The limit for each sample. Without an assignment by then, it raises `Undecided`.
+        """
+        return self.decode_in_full(logits, facts, guards, calls=calls, seconds=seconds)[0]
+
+    def decode_in_full(
+        self,
+        logits: Tensor,
+        facts: Tensor | None = None,
+        guards: Tensor | None = None,
+        *,
+        calls: int = 1000,
+        seconds: float = 60,
+    ) -> tuple[Tensor, Tensor]:
+        """Returns what `decode` does, and for each sample whether none is likelier, [batch]."""
+        return self._native.decode(logits, facts, guards, calls, seconds)
 
     def per_sample(
         self, probabilities: Tensor, facts: Tensor | None = None, guards: Tensor | None = None
@@ -112,5 +163,5 @@ class CnfLoss(nn.Module):
         return state | {"_native": self._native.cnf}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
+        super().__setstate__({"early_bound": 10} | state)  # Release 0.3 stored none.
         self._prepare(state["_native"], self.bound)

@@ -28,6 +28,17 @@ class Explanation:
     rule: int | None
     failed: list[Literal]
 
+class Undecided(RuntimeError):
+    """A search has reached its limit. The answer is unknown, and nothing is proved."""
+
+class Counterexample:
+    """An input on which the rules' answer breaks a formula."""
+
+    input: Tensor  # Zeros and ones, [atoms].
+    label: int  # The answer, as an index into the rules' classes.
+    clause: int
+    description: str
+
 class RuleSet:
     """A classifier made of rules over named Boolean atoms, parsed from the text of a rule file."""
 
@@ -49,8 +60,27 @@ class RuleSet:
         """Returns the rule that fired, or the nearest one and its failed conditions."""
     def simplify(self) -> RuleSet:
         """Returns the set without needless rules and conditions; no prediction changes."""
-    def equivalent(self, other: RuleSet) -> bool:
-        """Returns whether two sets fire alike on every input."""
+    def equivalent(self, other: RuleSet, *, seconds: float = 60) -> bool:
+        """Returns whether two sets fire alike on every input, or raises `Undecided`."""
+    def check(
+        self, formula: Cnf, *, given: Cnf | None = None, seconds: float = 60
+    ) -> Counterexample | None:
+        """Returns None if the answer is proved to obey the formula on every input.
+
+        Variables match atoms and classes by name. Inputs that break `given` are left out. Past
+        `seconds` it raises `Undecided`.
+        """
+    def enforce(
+        self,
+        formula: Cnf,
+        inputs: Tensor,
+        labels: Tensor,
+        *,
+        given: Cnf | None = None,
+        max_conditions: int | None = None,
+        seconds: float = 60,
+    ) -> RuleSet:
+        """Returns rules that are proved to obey the formula, with few errors on the data."""
     def refine(
         self,
         inputs: Tensor,
@@ -106,6 +136,14 @@ class Cnf:
         """Returns a clause's name and first literals."""
     def __getitem__(self, name: str) -> CnfLiteral: ...
 
+class TableCounterexample:
+    """A row on which a table's rules break a requirement."""
+
+    row: dict[str, float | str | None]  # The columns that the rules or the requirements use.
+    prediction: str
+    rule: int | None  # The index of the rule that decides, or None for the default.
+    requirement: str
+
 class TableRules:
     target: str
     classes: list[str]
@@ -118,6 +156,8 @@ class TableRules:
     def to_sql(self, table: str = "data", dialect: str = "portable") -> str: ...
     def to_c(self, name: str = "rules") -> str: ...
     def to_json(self) -> str: ...
+    def check(self, requirements: _Path, *, seconds: float = 60) -> TableCounterexample | None:
+        """Returns None if the rules are proved to obey requirements: their text, or a `Path`."""
 
 def diagnose_rules(rules: RuleSet, concepts: Tensor, labels: Tensor) -> list[str]:
     """Says in words which rules are always true, and which classes have only dead rules."""
@@ -271,10 +311,23 @@ class Dnf:
         /,
     ) -> int: ...
 
+EARLY_PART: float
+
 class CnfLoss:
     cnf: Cnf
     bound: float
-    def __init__(self, cnf: Cnf, choices: int, bound: float | None, form: int, /) -> None: ...
+    def __init__(
+        self, cnf: Cnf, choices: int, bound: float | None, form: int, early_bound: float, /
+    ) -> None: ...
+    def decode(
+        self,
+        logits: Tensor,
+        facts: Tensor | None,
+        guards: Tensor | None,
+        calls: int,
+        seconds: float,
+        /,
+    ) -> tuple[Tensor, Tensor]: ...
     @property
     def formula_number(self) -> int: ...
     def count_violations(self, probabilities: Tensor, /, *evidence: Tensor | None) -> Tensor: ...
@@ -316,8 +369,9 @@ class Table:
         balanced: bool,
         start: TableRules | None,
         seed: int,
+        require: _Path | None,
         /,
-    ) -> TableRules: ...
+    ) -> tuple[TableRules, TableRules]: ...
     def decide(self, rules: TableRules, /) -> NDArray[np.int64]: ...
 
 def linear_schedule(steps: int, last: float, /) -> _Schedule: ...

@@ -1,5 +1,6 @@
 """The learner of `boat fit` as a scikit-learn classifier."""
 
+import os
 import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal, Self
@@ -49,10 +50,13 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         date_order: "dmy", "mdy" or "ymd", for text such as "01/02/2024" where the column does not
             show it.
         start: Rules to begin with. Their policy and their locked rules are kept.
+        require: What the rules are proved to obey: lines such as "never if age < 18 then granted",
+            or the `Path` of a file of them.
         random_state: As elsewhere in scikit-learn, but fixed by default.
 
     Attributes:
         rules_: The model, to print, save or export. Edited rules may be assigned to it.
+        unrestricted_rules_: The same fit without `require`, to measure what that costs.
     """
 
     def __init__(
@@ -68,6 +72,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         decimal_mark: Literal[".", ","] | None = None,
         date_order: Literal["dmy", "mdy", "ymd"] | None = None,
         start: TableRules | None = None,
+        require: str | os.PathLike[str] | None = None,
         random_state: int | np.random.RandomState | None = 1,
     ) -> None:
         self.max_conditions = max_conditions
@@ -80,6 +85,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         self.decimal_mark = decimal_mark
         self.date_order = date_order
         self.start = start
+        self.require = require
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any) -> Self:
@@ -103,7 +109,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         seed = self.random_state
         if not isinstance(seed, int) or not 0 <= seed < 2**32:
             seed = int(check_random_state(seed).randint(2**31))
-        self.rules_ = table.fit(
+        self.rules_, self.unrestricted_rules_ = table.fit(
             target,
             self.max_conditions,
             self.cost,
@@ -112,6 +118,7 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             self.class_weight == "balanced",
             self.start,
             seed,
+            self.require,
         )
         # Labels that the rules take for one class have its commonest spelling.
         matches = np.array(_native.match_classes(self.rules_, _names_of(distinct)))
@@ -237,7 +244,9 @@ class RuleClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Gives a classifier that was pickled by release 0.3 the attributes that it lacks."""
-        added: dict[str, Any] = dict.fromkeys(["types", "exact", "decimal_mark", "date_order"])
+        added: dict[str, Any] = dict.fromkeys(
+            ["types", "exact", "decimal_mark", "date_order", "require"]
+        )
         if "classes_" in state:
             added["_class_rows"] = np.ones(len(state["classes_"]))
         super().__setstate__(added | state)

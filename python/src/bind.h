@@ -6,6 +6,7 @@
 #include <torch/csrc/utils/pybind.h>
 
 #include <boat/binary_parameter.h>
+#include <boat/modules/interrupt.h>
 
 /// The extension `boat._native`. _native.pyi has its types.
 namespace boat::python {
@@ -13,6 +14,15 @@ namespace boat::python {
 namespace py = pybind11;
 using namespace py::literals;
 using OptionalTensor = std::optional<at::Tensor>;
+
+/// While it exists, other Python threads run, and Ctrl-C stops the work of this one.
+struct LongCall {
+  modules::Interruptible by_signals{[] {
+    const py::gil_scoped_acquire locked;
+    if (PyErr_CheckSignals() != 0) throw py::error_already_set();
+  }};
+  py::gil_scoped_release unlocked;
+};
 
 /// A tree of modules that shares a Python model's tensors, for the C++ calls that take a model.
 struct Mirror {

@@ -132,15 +132,26 @@ auto with_evidence(Result (CnfLossImpl::*method)(const at::Tensor&, const module
 void bind_cnf(py::module_& module) {
   bind_literal(module);
   bind_formula(module);
+  module.attr("EARLY_PART") = modules::CnfLossOptions::kEarlyPart;
   py::class_<CnfLossImpl, std::shared_ptr<CnfLossImpl>>(module, "CnfLoss")
-      .def(
-          py::init([](const Cnf& cnf, std::int64_t choices, std::optional<double> bound, int form) {
-            return std::make_shared<CnfLossImpl>(
-                cnf, modules::CnfLossOptions{choices, bound, static_cast<modules::CnfForm>(form)});
-          }))
+      .def(py::init([](const Cnf& cnf, std::int64_t choices, std::optional<double> bound, int form,
+                       double early_bound) {
+        return std::make_shared<CnfLossImpl>(
+            cnf, modules::CnfLossOptions{choices, bound, static_cast<modules::CnfForm>(form),
+                                         early_bound});
+      }))
       .def_property_readonly("cnf", [](const CnfLossImpl& self) { return self.cnf(); })
       .def_property_readonly("bound", [](const CnfLossImpl& self) { return self.options().bound; })
       .def_property_readonly("formula_number", &CnfLossImpl::formula_number)
+      .def("decode",
+           [](const CnfLossImpl& self, const at::Tensor& logits, const OptionalTensor& facts,
+              const OptionalTensor& guards, std::int64_t calls, double seconds) {
+             const LongCall long_call;
+             const auto [values, likeliest] = self.decode_in_full(
+                 logits, {facts.value_or(at::Tensor()), guards.value_or(at::Tensor())},
+                 {calls, seconds});
+             return std::pair(values, likeliest);
+           })
       .def("count_violations", with_evidence(&CnfLossImpl::count_violations))
       .def("violations", [](const CnfLossImpl& self, const at::Tensor& probabilities,
                             const OptionalTensor& facts, const OptionalTensor& guards) {

@@ -6,6 +6,7 @@
 #include <boat/detail/files.h>
 
 #include <boat/modules/diagnosis.h>
+#include <boat/modules/enforce.h>
 #include <boat/modules/refine.h>
 #include <boat/modules/revival.h>
 #include <boat/modules/rule_logic.h>
@@ -17,6 +18,8 @@ namespace boat::python {
 namespace {
 
 using modules::BitMatrix;
+using modules::Cnf;
+using modules::Counterexample;
 using modules::DnfImpl;
 using modules::DnfOptions;
 using modules::RuleSet;
@@ -34,8 +37,26 @@ std::vector<std::int64_t> labels_of(const at::Tensor& labels) {
 
 RuleSet refine(const RuleSet& start, const at::Tensor& inputs, const at::Tensor& labels,
                std::optional<std::int64_t> max_conditions, double cost, std::uint32_t seed) {
+  const LongCall long_call;
   return refine(start, BitMatrix(inputs), labels_of(labels),
                 {.cost = cost, .max_conditions = max_conditions, .seed = seed});
+}
+
+/// Copies the formula, which another thread could change meanwhile.
+std::optional<modules::Counterexample> check(const RuleSet& rules, const Cnf& formula,
+                                             const std::optional<Cnf>& given, double seconds) {
+  const auto copy = formula;  // NOLINT(performance-unnecessary-copy-initialization)
+  const LongCall long_call;
+  return rules.check(copy, {seconds, given.value_or(Cnf())});
+}
+
+RuleSet enforce(const RuleSet& rules, const Cnf& formula, const at::Tensor& inputs,
+                const at::Tensor& labels, const std::optional<Cnf>& given,
+                std::optional<std::int64_t> max_conditions, double seconds) {
+  const auto copy = formula;  // NOLINT(performance-unnecessary-copy-initialization)
+  const LongCall long_call;
+  return enforce(rules, copy, BitMatrix(inputs), labels_of(labels),
+                 {.proof = {seconds, given.value_or(Cnf())}, .max_conditions = max_conditions});
 }
 
 void bind_rule_set(py::module_& module) {
@@ -50,6 +71,22 @@ void bind_rule_set(py::module_& module) {
       .def_readonly("rule", &modules::Explanation::rule)
       .def_readonly("failed", &modules::Explanation::failed);
 
+  py::class_<Counterexample>(module, "Counterexample")
+      .def_property_readonly(
+          "input",
+          [](const Counterexample& self) {
+            return at::tensor(std::vector<float>(self.input.begin(), self.input.end()));
+          })
+      .def_readonly("label", &Counterexample::label)
+      .def_readonly("clause", &Counterexample::clause)
+      .def_readonly("description", &Counterexample::description)
+      .def("__repr__", [](const Counterexample& self) {
+        return py::str("Counterexample(input={}, label={}, description={!r})")
+            .format(std::vector<int>(self.input.begin(), self.input.end()), self.label,
+                    self.description);
+      });
+
+  const auto seconds = "seconds"_a = modules::kSearchSeconds;
   const auto text = [](const RuleSet& self) { return to_text(self); };
   const auto parse = [](const std::string& file_text) { return modules::parse_rules(file_text); };
   py::class_<RuleSet>(module, "RuleSet", "A classifier made of rules over named Boolean atoms.")
@@ -84,8 +121,12 @@ void bind_rule_set(py::module_& module) {
             return self.explain(BitMatrix(inputs.unsqueeze(0)), 0);
           },
           "row"_a)
-      .def("simplify", modules::simplify)
-      .def("equivalent", modules::equivalent, "other"_a)
+      .def("simplify", modules::simplify, py::call_guard<LongCall>())
+      .def("equivalent", modules::equivalent, "other"_a, py::kw_only(), seconds,
+           py::call_guard<LongCall>())
+      .def("check", check, "formula"_a, py::kw_only(), "given"_a = py::none(), seconds)
+      .def("enforce", enforce, "formula"_a, "inputs"_a, "labels"_a, py::kw_only(),
+           "given"_a = py::none(), "max_conditions"_a = py::none(), seconds)
       .def("refine", refine, "inputs"_a, "labels"_a, py::kw_only(), "max_conditions"_a = py::none(),
            "cost"_a = 1.0, "seed"_a = 1)
       .def("__str__", text)

@@ -91,13 +91,53 @@ std::string with_warnings(std::string text, const Words& notes) {
   return text;
 }
 
-Model fit(const Table& table, const std::string& target, std::optional<std::int64_t> max_conditions,
-          double cost, double effort, const std::map<std::string, double>& class_weights,
-          bool balanced, const std::optional<Model>& start, std::uint32_t seed) {
-  const py::gil_scoped_release unlocked;
-  return tables::fit(
+/// The text of some requirements, or the path of their file.
+using Stated = std::variant<std::string, std::filesystem::path>;
+
+tables::Requirements requirements_of(const Stated& stated) {
+  if (const auto* text = std::get_if<std::string>(&stated)) return {*text};
+  return tables::load_requirements(std::get<std::filesystem::path>(stated));
+}
+
+struct TableCounterexample {
+  std::string requirement;
+  std::string prediction;
+  std::optional<std::size_t> rule;
+  /// Numbers are numbers, a missing value is nothing, and all else is text.
+  std::map<std::string, std::variant<std::monostate, double, std::string>> row = {};
+};
+
+std::optional<TableCounterexample> check_table(const Model& model, const Stated& stated,
+                                               double seconds) {
+  const LongCall long_call;
+  const auto found = tables::check(model, requirements_of(stated), seconds);
+  if (!found) return std::nullopt;
+  const auto [label, rule] = found->decision;
+  TableCounterexample result{found->requirement, model.target.categories[label], rule};
+  for (const auto& column : found->row.columns) {
+    auto& cell = result.row[column.name];
+    if (std::isnan(column.values[0])) continue;
+    if (column.type == tables::Type::Number) {
+      cell = column.values[0];
+    } else {
+      cell = column.text(0);
+    }
+  }
+  return result;
+}
+
+/// Returns the rules, and those without the requirements.
+std::pair<Model, Model> fit(const Table& table, const std::string& target,
+                            std::optional<std::int64_t> max_conditions, double cost, double effort,
+                            const std::map<std::string, double>& class_weights, bool balanced,
+                            const std::optional<Model>& start, std::uint32_t seed,
+                            const std::optional<Stated>& require) {
+  const LongCall long_call;
+  const auto [model, unrestricted] = tables::fit_both(
       table, target,
-      {max_conditions, cost, effort, class_weights, balanced, start, tables::Stages::Both, seed});
+      {max_conditions, cost, effort, class_weights, balanced, start, tables::Stages::Both, seed,
+       require ? std::optional(requirements_of(*require)) : std::nullopt});
+  return {model, unrestricted};
 }
 
 /// Returns each row's class and rule, [2, rows], with -1 for no rule.
@@ -150,6 +190,16 @@ void bind_tables(py::module_& module) {
       .def("fit", fit)
       .def("decide", decide);
 
+  py::class_<TableCounterexample>(module, "TableCounterexample")
+      .def_readonly("requirement", &TableCounterexample::requirement)
+      .def_readonly("prediction", &TableCounterexample::prediction)
+      .def_readonly("rule", &TableCounterexample::rule)
+      .def_readonly("row", &TableCounterexample::row)
+      .def("__repr__", [](const TableCounterexample& self) {
+        return py::str("TableCounterexample(row={}, prediction={!r}, requirement={!r})")
+            .format(self.row, self.prediction, self.requirement);
+      });
+
   const auto text = [](const Model& self) { return to_text(self); };
   const auto parse = [](const std::string& file_text) { return tables::parse_model(file_text); };
   py::class_<Model>(module, "TableRules",
@@ -177,6 +227,8 @@ void bind_tables(py::module_& module) {
           },
           "name"_a = "rules")
       .def("to_json", tables::to_json)
+      .def("check", check_table, "requirements"_a, py::kw_only(),
+           "seconds"_a = modules::kSearchSeconds)
       .def("__str__", text)
       .def("__repr__", tables::rules_text)
       .def(py::self == py::self)  // NOLINT(misc-redundant-expression)

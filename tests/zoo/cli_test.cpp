@@ -45,6 +45,31 @@ class Command : public testing::Test {
   ScratchFolder folder;
 };
 
+TEST_F(Command, TrainsRulesThatAreProvedToObeyAFormula) {
+  const auto check = [&](const std::string& rules) {
+    return Process({this_program().replace_filename("boat"), "check", rules, "a.cnf"},
+                   folder.path())
+        .wait();
+  };
+  const auto train = [&](const std::string& out, const char* formula) {
+    zoo::write_file(folder / "a.cnf", formula);
+    return zoo({"train", "xor2d", "--require", "a.cnf", "--out", out, "--json"});
+  };
+  const auto metrics = zoo::Json::parse(
+      train("bound", "c boat atom 1 c1\nc boat atom 2 1\np cnf 2 1\n-1 -2 0\n").output);
+  EXPECT_GT(metrics.at("accuracy_without_requirement"), 0.95);
+  EXPECT_LT(metrics.at("test_accuracy"), 0.8);
+  EXPECT_EQ(check("bound").status, 0);
+  EXPECT_EQ(check("bound/rules.txt").status, 0);
+  EXPECT_EQ(check(BOAT_FIXTURES "/version2/xor2d").status, 2);
+
+  EXPECT_THAT(train("none", "c boat atom 1 c1\np cnf 1 1\n1 0\n").errors,
+              HasSubstr("cannot be met"));
+  EXPECT_THAT(train("none", "c boat atom 1 cl\np cnf 1 1\n1 0\n").errors,
+              HasSubstr("'cl' is neither"));
+  EXPECT_FALSE(fs::exists(folder / "none"));
+}
+
 TEST_F(Command, ListsTheBenchmarks) {
   const auto text = zoo({"list"}).output;
   for (const auto* name : {"synthetic", "xor2d", "mnist"}) EXPECT_THAT(text, HasSubstr(name));

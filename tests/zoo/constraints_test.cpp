@@ -34,7 +34,8 @@ TEST(Formulas, HaveThePublishedSizes) {
   EXPECT_THAT(size(zoo::addition_formula(2)), testing::Pair(10'199 + 40, 199));
   EXPECT_THAT(size(zoo::add2x2_formula()), testing::Pair(476 + 40, 76));
   EXPECT_THAT(size(zoo::member_formula(5)), testing::Pair(70, 60));
-  EXPECT_THAT(size(zoo::shortest_path_formula()), testing::Pair(40, 68));
+  // Beside the published 40 and 68: 16 guards, 76 clauses on inner nodes' edges, and 213 loops.
+  EXPECT_THAT(size(zoo::shortest_path_formula()), testing::Pair(40 + 16, 68 + 76 + 213));
   EXPECT_THAT(size(zoo::sudoku_formula()), testing::Pair(729, 8991));
 }
 
@@ -46,10 +47,33 @@ TEST(Formulas, HoldExactlyForRightReadings) {
     EXPECT_FALSE(obeys(loss, symbols, wrong)) << wrong;
   };
   check(zoo::addition_formula(3), {9, 0, 7, 1, 6, 0}, "sum(1067)", "sum(1068)");
+  check(zoo::column_addition_formula(), {7, 5}, "lowest(2)", "lowest(3)");
+  check(zoo::column_addition_formula(), {7, 2}, "middle(0)", "middle(8)");
+  check(zoo::column_addition_formula(), {9, 9}, "highest(19)", "highest(9)");
   check(zoo::add2x2_formula(), {1, 2, 3, 9}, "right(11)", "bottom(11)");
   check(zoo::apply2x2_formula(), {1, 2, 0, 0}, "top(3,5,2,-4)", "left(3,5,2,-4)");
   check(zoo::member_formula(3), {4, 4, 7}, "present(7)", "present(5)");
   check(zoo::member_formula(3), {4, 4, 7}, "absent(5)", "absent(4)");
+}
+
+TEST(Formulas, AllowEachPathBetweenTwoCornersAndNothingElse) {
+  auto cnf = zoo::shortest_path_formula();
+  const auto grid =
+      at::cat({at::ones(24), at::one_hot(at::tensor({0L, 15L}), 16).sum(0)}).unsqueeze(0);
+  // Finds the paths one by one, and forbids each. A 4 x 4 grid is known to have 184 (OEIS A007764).
+  int paths = 0;
+  const auto forbid_another = [&] {
+    const auto edges = modules::CnfLoss(cnf)->decode(
+        at::zeros({1, 24}), zoo::shortest_path_evidence(grid), {.calls = 0});
+    std::vector<modules::CnfLiteral> differs;
+    for (std::int64_t edge = 0; edge < 24; ++edge) {
+      const modules::CnfLiteral atom(edge);
+      differs.push_back(edges[0][edge].item<bool>() ? !atom : atom);
+    }
+    cnf.add_clause(differs);
+  };
+  while (error_of(forbid_another) == "no error") ++paths;
+  EXPECT_EQ(paths, 184);
 }
 
 TEST(Sudoku, PuzzlesAreValidAndObeyTheFormula) {
@@ -168,6 +192,7 @@ class ConstraintRecipes : public testing::Test {
 TEST_F(ConstraintRecipes, LearnToReadDigitsWithoutTheirLabels) {
   for (const auto& [name, changes] : {std::pair<std::string, Json>{"mnist-add", {{"digits", 1}}},
                                       {"mnist-add", {{"digits", 2}}},
+                                      {"mnist-add", {{"digits", 8}, {"examples", 600}}},
                                       {"add2x2", {{"epochs", 1}}},
                                       {"member", {{"epochs", 2}}}}) {
     const auto metrics = train(on_images(name, changes));
@@ -202,8 +227,9 @@ TEST_F(ConstraintRecipes, NoStepWaits) {
                         .settings = {{"network", network}, {"unlabelled", 9}}};
   };
   for (auto request :
-       {on_images("mnist-add", {{"shift", 1}}), on_images("add2x2", {{"warp", 0.1}}),
-        on_images("member", Json::object()), sudoku("symmetric"), sudoku("relational"),
+       {on_images("mnist-add", {{"shift", 1}}), on_images("mnist-add", {{"digits", 5}}),
+        on_images("add2x2", {{"warp", 0.1}}), on_images("member", Json::object()),
+        sudoku("symmetric"), sudoku("relational"),
         zoo::Request{.benchmark = "shortest-path", .data = folder / "grids.txt"}}) {
     request.out = folder / "model";
     fs::remove_all(request.out);
@@ -249,6 +275,8 @@ TEST_F(ConstraintRecipes, ShortestPathLearnsAndChecksItsFile) {
   const auto by_formula = train(drowned);
   EXPECT_EQ(by_formula.at("constraints_satisfied"), 1);
   EXPECT_EQ(by_formula.at("label_accuracy"), 0);
+  EXPECT_EQ(by_formula.at("valid_paths"), 0);
+  EXPECT_EQ(by_formula.at("decoded_valid_paths"), 1);
   for (const auto& [line, error] : {std::pair{"21,13-1,17-16", "the path does not join"},
                                     {"17,13-1,17-16-15", "the path does not join"},
                                     {"24,13-1,17-16-15", "an edge must be from 0 to 23"},
@@ -333,7 +361,8 @@ TEST_F(ConstraintRecipes, RefuseBadRequestsAndLeaveNoFolder) {
   const auto run = [&](const char* name, const Json& changes) {
     return zoo::run(on_images(name, changes));
   };
-  EXPECT_ERROR("digits must be from 1 to 3, got 4", run("mnist-add", {{"digits", 4}}));
+  EXPECT_ERROR("digits must be from 1 to 100, got 101", run("mnist-add", {{"digits", 101}}));
+  EXPECT_ERROR("list no such examples", run("mnist-add", {{"digits", 4}, {"lists", "any"}}));
   EXPECT_ERROR("no setting 'digits'", run("member", {{"digits", 2}}));
   EXPECT_ERROR("no network 'mlp'. It must be binary-resnet, classic-lenet",
                run("member", {{"network", "mlp"}}));

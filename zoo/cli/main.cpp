@@ -7,6 +7,7 @@
 #include <boat/zoo/train/errors.h>
 #include <boat/zoo/train/ready_models.h>
 #include "benchmark_flags.h"
+#include "check.h"
 #include "options.h"
 #include "table_commands.h"
 #include "train.h"
@@ -121,9 +122,11 @@ int dispatch(int argc, char** argv) {
   app.set_version_flag("--version", BOAT_VERSION);
   TableArguments on_tables;
   add_table_commands(app, on_tables);
+  int status = 0;
+  add_check_command(app, status);
   auto* zoo = app.require_subcommand(1)->add_subcommand("zoo", "The benchmarks and their recipes");
   zoo->require_subcommand(1);
-  int status = 0;
+
   bool list_as_json = false;
   TrainArguments training;
   PredictArguments predicting;
@@ -159,6 +162,7 @@ int main(int argc, char** argv) {
     return boat::cli::dispatch(argc, argv);
   } catch (const std::exception& error) {
     std::cerr << "boat: " << boat::zoo::message_of(error) << '\n';
-    return 1;
+    return dynamic_cast<const boat::modules::Undecided*>(&error) != nullptr ? boat::cli::kUnknown
+                                                                            : 1;
   }
 }

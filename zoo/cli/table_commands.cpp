@@ -94,6 +94,11 @@ void add_learning(CLI::App& command, TableArguments& arguments) {
       .add_option("--start", arguments.start, "Begin with these rules, and keep the locked ones")
       ->type_name("MODEL");
   command
+      .add_option("--require", arguments.require,
+                  "Prove that the rules obey lines such as 'never if age < 18 then granted'")
+      ->type_name("FILE")
+      ->check(CLI::ExistingPath);
+  command
       .add_option("--cost", fitting.cost,
                   "Above 1 for shorter rules, below for longer (default: 1)")
       ->check(CLI::Range(0.001, 1000.0));
@@ -119,7 +124,7 @@ void check_output(const TableArguments& arguments) {
   const auto ending = arguments.out.extension();
   TORCH_CHECK_VALUE(ending != ".gz" && ending != ".parquet" && ending != ".xlsx",
                     "the output is plain text, so its name cannot end in ", ending.string());
-  for (const auto& input : {arguments.table, arguments.model, arguments.start}) {
+  for (const auto& input : {arguments.table, arguments.model, arguments.start, arguments.require}) {
     std::error_code absent;
     TORCH_CHECK_VALUE(!equivalent(arguments.out, input, absent), "the output would replace ",
                       input.string());

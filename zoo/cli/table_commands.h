@@ -15,18 +15,19 @@ namespace tables = zoo::tables;
 
 /// The arguments of the commands on tables. Each uses some.
 struct TableArguments {
-  std::filesystem::path table;
-  std::filesystem::path model;
-  std::filesystem::path out;
-  std::filesystem::path start;
-  tables::ReadOptions reading;
-  tables::FitOptions fitting;
+  std::filesystem::path table = {};
+  std::filesystem::path model = {};
+  std::filesystem::path out = {};
+  std::filesystem::path start = {};
+  std::filesystem::path require = {};
+  tables::ReadOptions reading = {};
+  tables::FitOptions fitting = {};
   std::string folds = "5";
-  std::vector<std::int64_t> sizes;
-  std::vector<std::string> keep;
+  std::vector<std::int64_t> sizes = {};
+  std::vector<std::string> keep = {};
   std::int64_t row = 0;
-  std::string format;
-  std::string name;
+  std::string format = {};
+  std::string name = {};
   std::string dialect = "portable";
   bool json = false;
 };

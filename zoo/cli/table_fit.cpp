@@ -25,6 +25,7 @@ using zoo::Json;
 std::pair<tables::Table, tables::FitOptions> prepare(const TableArguments& arguments) {
   auto reading = arguments.reading;
   auto fitting = arguments.fitting;
+  if (!arguments.require.empty()) fitting.require = tables::load_requirements(arguments.require);
   if (!arguments.start.empty()) {
     const auto& start = fitting.start.emplace(tables::load(arguments.start));
     for (const auto index : start.used_fields()) {
@@ -58,16 +59,17 @@ std::vector<std::int64_t> read_folds(const TableArguments& arguments, const tabl
 }
 
 /// Returns the means over the folds, the accuracy's deviation, and each fold.
-Json summary(const std::vector<tables::FoldScore>& scores) {
+Json summary(const std::vector<tables::FoldScore>& scores, bool has_requirements) {
   Json means;
   auto folds = Json::array();
   const auto count = static_cast<double>(scores.size());
-  for (const auto& [accuracy, macro_f1, rules, conditions, seconds] : scores) {
+  for (const auto& [accuracy, macro_f1, rules, conditions, seconds, unrestricted] : scores) {
     folds.push_back({{"accuracy", accuracy},
                      {"macro_f1", macro_f1},
                      {"rules", rules},
                      {"conditions", conditions},
                      {"fit_seconds", seconds}});
+    if (has_requirements) folds.back()["accuracy_without_requirement"] = unrestricted;
   }
   for (const auto& entry : folds.front().items()) {
     double sum = 0;
@@ -85,8 +87,12 @@ void print_row(const std::string& limit, const Json& means) {
   const auto of = [&](const char* key) { return means.at(key).get<double>(); };
   std::cout << fmt::format("{:>5}  {:7.2f}% ± {:<5.2f} {:8.3f} {:6.1f} {:11.1f} {:12.2f}\n", limit,
                            100 * of("accuracy"), 100 * of("accuracy_deviation"), of("macro_f1"),
-                           of("rules"), of("conditions"), of("fit_seconds"))
-            << std::flush;
+                           of("rules"), of("conditions"), of("fit_seconds"));
+  if (means.contains("accuracy_without_requirement")) {
+    std::cout << fmt::format("{:5}  {:7.2f}% without the requirements\n", "",
+                             100 * of("accuracy_without_requirement"));
+  }
+  std::cout << std::flush;
 }
 
 }  // namespace
@@ -109,7 +115,7 @@ void fit_table(const TableArguments& arguments) {
   std::cout << std::flush;
 
   const auto start = std::clock();
-  const auto model = tables::fit(table, target, options);
+  const auto [model, unrestricted] = tables::fit_both(table, target, options);
   const auto seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
   const auto text = to_text(model);
   tables::parse_model(text, "the rules");  // What cannot be read again must not replace a file.
@@ -125,22 +131,34 @@ void fit_table(const TableArguments& arguments) {
   for (const auto& note : notes_on_locks(model, table)) std::cerr << note << '\n';
   tables::Confusion confusion(model);
   confusion.add(table);
+  Json result{{"training_accuracy", confusion.accuracy()},
+              {"rules", model.rules.size()},
+              {"conditions", model.conditions()},
+              {"rows", confusion.rows()},
+              {"fit_seconds", seconds},
+              {"types", types}};
+  std::string cost;
+  if (options.require) {
+    tables::Confusion before(unrestricted);
+    before.add(table);
+    result.update({{"proved", true}, {"training_accuracy_without_requirement", before.accuracy()}});
+    cost = fmt::format(
+        "They are proved to obey {}. That cost {:.2f} points of training accuracy, from {:.2f}%.\n",
+        arguments.require.string(), 100 * (before.accuracy() - confusion.accuracy()),
+        100 * before.accuracy());
+  }
   if (arguments.json) {
-    std::cout << zoo::to_text({{"training_accuracy", confusion.accuracy()},
-                               {"rules", model.rules.size()},
-                               {"conditions", model.conditions()},
-                               {"rows", confusion.rows()},
-                               {"fit_seconds", seconds},
-                               {"types", types}})
-              << '\n';
+    std::cout << zoo::to_text(result) << '\n';
     return;
   }
   std::cout << fmt::format(
-      "\n{}\nWrote {} rules of {} conditions to {}.\nThey get {:.2f}% of the {} training rows "
-      "right; "
-      "'boat cv' estimates how they do on new ones.\n",
-      rules_text(model), model.rules.size(), model.conditions(), arguments.out.string(),
-      100 * confusion.accuracy(), confusion.rows());
+                   "\n{}\nWrote {} rules of {} conditions to {}.\nThey get {:.2f}% of the {} "
+                   "training rows "
+                   "right; "
+                   "'boat cv' estimates how they do on new ones.\n",
+                   rules_text(model), model.rules.size(), model.conditions(),
+                   arguments.out.string(), 100 * confusion.accuracy(), confusion.rows())
+            << cost;
 }
 
 void cross_validate_table(const TableArguments& arguments) {
@@ -152,7 +170,8 @@ void cross_validate_table(const TableArguments& arguments) {
   const auto under = [&](std::optional<std::int64_t> limit) {
     auto limited = options;
     limited.max_conditions = limit;
-    auto means = summary(tables::cross_validate(table, arguments.reading.target, folds, limited));
+    auto means = summary(tables::cross_validate(table, arguments.reading.target, folds, limited),
+                         options.require.has_value());
     if (!std::exchange(has_heading, true))
       std::cout << "limit  accuracy         macro F1  rules  conditions  fit seconds\n";
     if (!arguments.json) print_row(limit ? std::to_string(*limit) : "none", means);

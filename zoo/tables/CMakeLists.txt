@@ -1,8 +1,9 @@
 # The table learner needs nothing else of the zoo, so the Python package builds it alone.
 include(${PROJECT_SOURCE_DIR}/cmake/Utf8proc.cmake)
 boat_add_library(boat_zoo_tables zoo_tables src
-  atoms.cpp category_stats.cpp dnf_stage.cpp fit.cpp model.cpp records.cpp rule_parser.cpp
-  rule_printer.cpp scoring.cpp table.cpp tested_values.cpp thresholds.cpp tidy.cpp training_set.cpp
+  atoms.cpp category_stats.cpp condition_index.cpp dnf_stage.cpp fit.cpp logic.cpp model.cpp
+  records.cpp requirements.cpp rule_parser.cpp rule_printer.cpp scoring.cpp table.cpp
+  telling_values.cpp tested_values.cpp thresholds.cpp tidy.cpp training_set.cpp
   cells/column_reader.cpp cells/dates.cpp cells/inference.cpp cells/numerals.cpp cells/roles.cpp
   cells/spellings.cpp
   export/c.cpp export/csv.cpp export/json.cpp export/sql.cpp export/sql_cells.cpp)

@@ -13,6 +13,7 @@
 
 #include <boat/detail/op.h>
 #include "clause_tables.h"
+#include "decode.h"
 #include "kernels/clause_passes.h"
 #include "kernels/kernels.h"
 
@@ -63,6 +64,8 @@ CnfLossOptions completed(const Cnf& cnf, CnfLossOptions options) {
   }
   TORCH_CHECK_VALUE(*options.bound >= 0 && std::isfinite(*options.bound), kCnfLoss,
                     ": bound must be finite and at least 0, got ", *options.bound);
+  TORCH_CHECK_VALUE(options.early_bound >= 0 && std::isfinite(options.early_bound), kCnfLoss,
+                    ": early_bound must be finite and at least 0, got ", options.early_bound);
   return options;
 }
 
@@ -196,32 +199,39 @@ struct CnfLossImpl::Compiled {
     return {out.loss, out.gradient.narrow(1, 0, cnf.atoms())};
   }
 
-  Outputs evaluate(const at::Tensor& probabilities, const Evidence& evidence,
-                   bool with_gradient = false) const {
+  [[nodiscard]] CnfInputs inputs(const at::Tensor& probabilities, const Evidence& evidence) const {
     CnfInputs in(cnf, probabilities, evidence);
     if (published && cnf.guards() > 0) in.turn_guards_into_facts(cnf.guards());
+    return in;
+  }
+
+  /// Returns the batch without its outputs.
+  [[nodiscard]] kernels::CnfBatch batch_of(const CnfInputs& in) const {
+    return {.formula = tables.on(in.facts.device()),
+            .published = published,
+            .batch = in.facts.size(0),
+            .named = in.guards.size(1),
+            .probabilities = in.probabilities.const_data_ptr<float>(),
+            .facts = in.facts.const_data_ptr<std::int8_t>(),
+            .guards = in.guards.const_data_ptr<std::int64_t>()};
+  }
+
+  Outputs evaluate(const at::Tensor& probabilities, const Evidence& evidence,
+                   bool with_gradient = false) const {
+    const auto in = inputs(probabilities, evidence);
     const c10::DeviceGuard device_guard(in.facts.device());
     const auto& backend = detail::kernels_for(kernels::backends(), in.facts);
-    const auto formula = tables.on(in.facts.device());
-    const auto batch = in.facts.size(0);
-    const auto named = in.guards.size(1);
-    Outputs out{
-        .guards = in.guards,
-        .states = in.facts.new_zeros({batch, formula.clause_room.start(named + 1)}, at::kByte),
-        .loss = in.probabilities.new_empty({batch}),
-        .violations = in.guards.new_empty({batch, 2}),
-        .gradient = with_gradient ? at::empty_like(in.probabilities) : at::Tensor()};
-    backend.cnf({.formula = formula,
-                 .published = published,
-                 .batch = batch,
-                 .named = named,
-                 .probabilities = in.probabilities.const_data_ptr<float>(),
-                 .facts = in.facts.const_data_ptr<std::int8_t>(),
-                 .guards = in.guards.const_data_ptr<std::int64_t>(),
-                 .states = out.states.data_ptr<std::uint8_t>(),
-                 .loss = out.loss.data_ptr<float>(),
-                 .violations = out.violations.data_ptr<std::int64_t>(),
-                 .gradient = with_gradient ? out.gradient.data_ptr<float>() : nullptr});
+    auto batch = batch_of(in);
+    Outputs out{.guards = in.guards,
+                .states = in.facts.new_zeros({batch.batch, batch.slots()}, at::kByte),
+                .loss = in.probabilities.new_empty({batch.batch}),
+                .violations = in.guards.new_empty({batch.batch, 2}),
+                .gradient = with_gradient ? at::empty_like(in.probabilities) : at::Tensor()};
+    batch.states = out.states.data_ptr<std::uint8_t>();
+    batch.loss = out.loss.data_ptr<float>();
+    batch.violations = out.violations.data_ptr<std::int64_t>();
+    if (with_gradient) batch.gradient = out.gradient.data_ptr<float>();
+    backend.cnf(batch);
     return out;
   }
 
@@ -336,16 +346,36 @@ at::Tensor CnfLossImpl::probabilities(const at::Tensor& logits) const {
       .flatten(1);
 }
 
-at::Tensor CnfLossImpl::forward(const at::Tensor& logits, const Evidence& evidence) const {
-  return forward_with(probabilities(logits), logits, evidence);
+at::Tensor CnfLossImpl::forward(const at::Tensor& logits, const Evidence& evidence,
+                                double progress) const {
+  return forward_with(probabilities(logits), logits, evidence, progress);
 }
 
 at::Tensor CnfLossImpl::forward_with(const at::Tensor& probabilities, const at::Tensor& logits,
-                                     const Evidence& evidence) const {
+                                     const Evidence& evidence, double progress) const {
   check_floating("logits", logits);
+  TORCH_CHECK_VALUE(progress >= 0 && progress <= 1, kCnfLoss, ": progress must be in [0, 1], got ",
+                    progress);
   const auto losses = per_sample(probabilities, evidence);
   if (losses.numel() == 0) return losses.sum();  // A batch may have no unlabelled samples.
-  return losses.mean().add(widened(logits).square().mean(), *options_.bound);
+  const double early = std::max(0.0, 1 - progress / CnfLossOptions::kEarlyPart);
+  return losses.mean().add(widened(logits).square().mean(),
+                           *options_.bound * (1 + options_.early_bound * early));
+}
+
+Decoded CnfLossImpl::decode_in_full(const at::Tensor& logits, const Evidence& evidence,
+                                    const DecodeOptions& options) const {
+  check_floating("logits", logits);
+  TORCH_CHECK_VALUE(options.calls >= 0 && options.seconds >= 0, kCnfLoss,
+                    ": calls and seconds must be at least 0");
+  const auto on_cpu = [](const at::Tensor& part) { return part.defined() ? part.cpu() : part; };
+  const auto scores = by_atom("logits", logits.detach(), cnf().atoms()).to(at::kCPU, at::kDouble);
+  check_values("logits", scores, -HUGE_VAL, HUGE_VAL);
+  const Evidence known{on_cpu(evidence.facts), on_cpu(evidence.guards)};
+  const auto in = compiled_->inputs(at::zeros_like(scores, at::kFloat), known);
+  Decoder decoder(scores, in.facts.narrow(1, 0, cnf().atoms()), options_.choices);
+  decoder.mend(count_violations(decoder.values(), known) > 0, compiled_->batch_of(in), options);
+  return {decoder.values().to(logits.device()), decoder.likeliest().to(logits.device())};
 }
 
 at::Tensor CnfLossImpl::per_sample(const at::Tensor& probabilities,

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstring>
 #include <fstream>
+
 #include <utility>
 
 #include <boat/detail/files.h>
@@ -91,8 +92,10 @@ class DimacsParser {
     if (clauses_read_ == stated_clauses_ && cnf.atoms() == stated_variables_) return "";
     return c10::str("the header says ", stated_variables_, " variables and ", stated_clauses_,
                     " clauses, but there are ", cnf.atoms(), " and ", clauses_read_,
-                    clauses_read_ < stated_clauses_ ? ". The file may have been cut short." : "");
+                    is_cut_short() ? ". The file may have been cut short." : "");
   }
+
+  [[nodiscard]] bool is_cut_short() const { return clauses_read_ < stated_clauses_; }
 
   Cnf cnf;
 
@@ -171,9 +174,15 @@ std::int64_t number_of(const Cnf& cnf, CnfLiteral literal) {
   return literal.negated() ? -number : number;
 }
 
-}  // namespace
+/// The file may be a pipe.
+std::string text_in(const fs::path& file) {
+  TORCH_CHECK_VALUE(!fs::is_directory(file), file.string(), ": it is a folder, not a file");
+  std::ifstream stream(file, std::ios::binary);
+  TORCH_CHECK_VALUE(stream, file.string(), ": ", std::strerror(errno));
+  return {std::istreambuf_iterator<char>(stream), {}};
+}
 
-Cnf parse_dimacs(std::string_view text, const std::string& source) {
+Cnf parse_formula(std::string_view text, const std::string& source, bool must_be_whole) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   DimacsParser parser;
   std::string warning;
@@ -190,17 +199,25 @@ Cnf parse_dimacs(std::string_view text, const std::string& source) {
   } catch (const c10::Error& error) {
     C10_THROW_ERROR(ValueError, c10::str(source, ", line ", number, ": ", error.msg()));
   }
+  TORCH_CHECK_VALUE(!must_be_whole || !parser.is_cut_short(), source, ": ", warning);
   if (!warning.empty()) {
     TORCH_WARN(source, ": ", warning);
   }
   return std::move(parser.cnf);
 }
 
-Cnf read_dimacs(const fs::path& file) {
-  TORCH_CHECK_VALUE(!fs::is_directory(file), file.string(), ": it is a folder, not a file");
-  std::ifstream stream(file, std::ios::binary);
-  TORCH_CHECK_VALUE(stream, file.string(), ": ", std::strerror(errno));
-  return parse_dimacs(std::string(std::istreambuf_iterator<char>(stream), {}), file.string());
+}  // namespace
+
+Cnf parse_dimacs(std::string_view text, const std::string& source) {
+  return parse_formula(text, source, /*must_be_whole=*/false);
+}
+
+Cnf read_dimacs(const fs::path& file) { return parse_dimacs(text_in(file), file.string()); }
+
+Cnf read_requirement(const fs::path& file) {
+  auto cnf = parse_formula(text_in(file), file.string(), /*must_be_whole=*/true);
+  TORCH_CHECK_VALUE(cnf.clauses() > 0, file.string(), ": it has no clause that could be broken");
+  return cnf;
 }
 
 std::string to_dimacs(const Cnf& cnf) {

@@ -192,10 +192,11 @@ struct CnfBatch {
   const float* probabilities;
   const std::int8_t* facts;
   const std::int64_t* guards;
-  std::uint8_t* states;      ///< [batch, slots()], zero to begin with.
-  float* loss;               ///< [batch]
-  std::int64_t* violations;  ///< [batch, 2]: the clauses violated, and those contradicted.
-  float* gradient;           ///< [batch, atoms], or null if it is not wanted.
+  std::uint8_t* states = nullptr;  ///< [batch, slots()], zero to begin with.
+  float* loss = nullptr;           ///< [batch]
+  std::int64_t* violations =
+      nullptr;                ///< [batch, 2]: the clauses violated, and those contradicted.
+  float* gradient = nullptr;  ///< [batch, atoms], or null if it is not wanted.
 
   [[nodiscard]] BOAT_HOST_DEVICE std::int64_t slots() const {
     return formula.clause_room.start(named + 1);

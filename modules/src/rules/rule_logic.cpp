@@ -48,31 +48,6 @@ Formula simplified(Formula formula) {
   return formula;
 }
 
-/// Returns what is left of `formula` where `literal` holds.
-Formula given(Formula formula, Literal literal) {
-  std::erase_if(formula, [&](const Term& term) {
-    return std::ranges::binary_search(term, literal.opposite());
-  });
-  for (auto& term : formula) std::erase(term, literal);
-  return formula;
-}
-
-bool is_always_true(const Formula& formula) {  // NOLINT(misc-no-recursion): one level an atom.
-  if (formula.empty()) return false;
-  const auto& shortest = *std::ranges::min_element(formula, {}, &Term::size);
-  if (shortest.empty()) return true;
-  return is_always_true(given(formula, shortest.front().opposite())) &&
-         is_always_true(given(formula, shortest.front()));
-}
-
-bool implies(const Formula& premise, const Formula& conclusion) {
-  return std::ranges::all_of(premise, [&](const Term& term) {
-    auto rest = conclusion;
-    for (const auto literal : term) rest = given(std::move(rest), literal);
-    return is_always_true(rest);
-  });
-}
-
 }  // namespace
 
 RuleSet simplify(const RuleSet& rules) {
@@ -108,12 +83,6 @@ RuleSet derive_class(const RuleSet& rules, std::int64_t parent, const std::strin
   auto policy = rules.policy();
   policy.preference.insert(std::ranges::find(policy.preference, parent), label);
   return {rules.atoms(), std::move(classes), std::move(all), std::move(policy)};
-}
-
-bool equivalent(const RuleSet& a, const RuleSet& b) {
-  return std::ranges::equal(formulas_of(a), formulas_of(b), [](const auto& x, const auto& y) {
-    return implies(x, y) && implies(y, x);
-  });
 }
 
 }  // namespace boat::modules

@@ -174,7 +174,8 @@ std::int64_t Names::read(Line& line) const {
   const auto name = line.name();
   const auto found = indices.find(name);
   if (found == indices.end())
-    line.fail("'", name, "' is not among the ", heading, " above.", detail::suggestion(name, list));
+    line.fail("'", name, "' is not among the ", heading, ' ', where, '.',
+              detail::suggestion(name, list));
   return found->second;
 }
 

@@ -1,6 +1,8 @@
 #include <ATen/ATen.h>
 #include <ATen/CPUGeneratorImpl.h>
 
+#include <bit>
+
 #include <boat/zoo/constraints/formulas.h>
 #include <boat/zoo/constraints/task.h>
 #include <boat/zoo/data/official_files.h>
@@ -62,6 +64,7 @@ Examples read_grids(const std::filesystem::path& data) {
   return {at::stack(inputs), at::stack(paths)};
 }
 
+/// Training is told of the ends alone, as published. Decoding has the whole formula.
 modules::Evidence ends_of(const at::Tensor& inputs) {
   return {.guards = std::get<1>(inputs.slice(1, kEdges).to(at::kFloat).topk(2, 1))};
 }
@@ -86,11 +89,11 @@ class ShortestPathTask : public ConstraintTask {
 
   [[nodiscard]] std::int64_t size() const override { return training_.size(); }
 
-  at::Tensor loss(const at::Tensor& indices, double /*progress*/) override {
+  at::Tensor loss(const at::Tensor& indices, double progress) override {
     const auto inputs = inputs_.index_select(0, indices);
     const auto logits = model_.headless(inputs);
     return at::binary_cross_entropy_with_logits(logits, paths_.index_select(0, indices)) +
-           constraint_ * loss_(logits, ends_of(inputs));
+           constraint_ * loss_(logits, ends_of(inputs), progress);
   }
 
   [[nodiscard]] std::string fingerprint() const override { return zoo::fingerprint(training_); }
@@ -106,11 +109,31 @@ class ShortestPathTask : public ConstraintTask {
 
   [[nodiscard]] Json score() const override {
     auto metrics = measure(held_out_);
+    const auto evidence = shortest_path_evidence(held_out_.inputs);
+    const auto logits = model_.logits(held_out_.inputs);
+    const auto decoded = loss_->decode(logits, evidence);
+    const auto control = loss_->decode(untrained_.logits(held_out_.inputs), evidence);
+    const auto matches = [&](const at::Tensor& paths) {
+      return mean_of((paths == held_out_.labels).all(1));
+    };
+    metrics.update({{"valid_paths", share_of_paths(logits >= 0)},
+                    {"decoded_valid_paths", share_of_paths(decoded)},
+                    {"decoded_accuracy", matches(decoded)},
+                    {"untrained_decoded_accuracy", matches(control)}});
     metrics.update({{"training_examples", size()}, {"held_out_examples", held_out_.size()}});
     return metrics;
   }
 
  private:
+  /// Returns the share of held-out grids on which the edges, [count, 24], are a path between the
+  /// ends.
+  [[nodiscard]] double share_of_paths(const at::Tensor& edges) const {
+    const auto guards = shortest_path_evidence(held_out_.inputs).guards;
+    const auto uses_a_gap = (edges > held_out_.inputs.slice(1, 0, kEdges)).any(1);
+    return mean_of((loss_->count_violations(edges.to(at::kFloat), {.guards = guards}) == 0) &
+                   ~uses_a_gap);
+  }
+
   [[nodiscard]] Json measure(const Examples& grids) const {
     const auto logits = model_.logits(grids.inputs);
     const auto broken = violations(logits, ends_of(grids.inputs));
@@ -133,7 +156,7 @@ std::unique_ptr<Experiment> plan_shortest_path(Setup& setup) {
       .width = 50,
       .depth = 5,
       .training = {.epochs = 500, .batch_size = 32, .optimizer = {.learning_rate = 2e-3}},
-      .loss = {.bound = 5}};
+      .loss = {.bound = 5, .early_bound = 0}};
   double constraint = 0.2;
   setup.settings.add("constraint", constraint);
   check_range("constraint", constraint, 0, 1000);
@@ -143,14 +166,52 @@ std::unique_ptr<Experiment> plan_shortest_path(Setup& setup) {
       });
 }
 
+/// Returns each loop in the grid as a set of edges, in which bit e stands for edge e. A loop is the
+/// outline of some of the nine squares.
+std::vector<std::uint32_t> loops() {
+  std::vector<std::uint32_t> outlines{0};
+  for (int row = 0; row < 3; ++row) {
+    for (int column = 0; column < 3; ++column) {
+      // The square's top and left edge, and three further on the two that face them.
+      const std::uint32_t sides = 0b1001U << (3 * row + column) | 0b1001U
+                                                                      << (12 + 3 * column + row);
+      for (const auto outline : std::vector(outlines)) outlines.push_back(outline ^ sides);
+    }
+  }
+  std::erase(outlines, 0);
+  auto single = outlines;  // An outline that holds another is several loops.
+  std::erase_if(single, [&](auto whole) {
+    return std::ranges::any_of(outlines,
+                               [&](auto part) { return part != whole && (part & ~whole) == 0; });
+  });
+  return single;
+}
+
+/// Requires that none or two of a node's edges are chosen.
+void add_none_or_two(modules::Cnf& cnf, modules::CnfLiteral guard,
+                     const std::vector<modules::CnfLiteral>& edges) {
+  for (unsigned chosen = 1; chosen < 1U << edges.size(); ++chosen) {
+    if (std::popcount(chosen) == 2) continue;
+    std::vector<modules::CnfLiteral> differs;
+    differs.reserve(edges.size());
+    for (std::size_t i = 0; i < edges.size(); ++i)
+      differs.push_back((chosen >> i & 1) != 0 ? !edges[i] : edges[i]);
+    cnf.add_implication(guard, differs, "an inner node has no edge or two");
+  }
+}
+
 const bool kShortestPath = register_benchmark(
     {.name = "shortest-path",
      .summary = "Find paths in a 4 x 4 grid, from labels and a rule about a path's ends",
      .reads_files = true,
      .official = official::shortest_paths,
      .metrics = {{"label_accuracy", "label accuracy"},
-                 {"constraints_satisfied", "obey the formula"},
-                 violations_metric()},
+                 {"constraints_satisfied", "ends have one edge"},
+                 violations_metric(),
+                 {"valid_paths", "valid paths"},
+                 {"decoded_valid_paths", "valid when decoded"},
+                 {"decoded_accuracy", "right when decoded"},
+                 {"untrained_decoded_accuracy", "before training"}},
      .plan = plan_shortest_path});
 
 }  // namespace
@@ -165,7 +226,28 @@ modules::Cnf shortest_path_formula() {
     cnf.add_exactly_one(edges_at.at(node), "an end has one edge",
                         cnf.add_guard(c10::str("end(", node, ")")));
   }
+  std::vector<modules::CnfLiteral> inner;
+  for (std::int64_t node = 0; node < kNodes; ++node) {
+    inner.push_back(cnf.add_guard(c10::str("inner(", node, ")")));
+    add_none_or_two(cnf, inner.back(), edges_at.at(node));
+  }
+  // An end has one edge, and so is on no loop. Thus the guard of any one node is enough.
+  for (const auto loop : loops()) {
+    std::vector<modules::CnfLiteral> gaps;
+    for (std::int64_t edge = 0; edge < kEdges; ++edge) {
+      if ((loop >> edge & 1) != 0) gaps.push_back(!modules::CnfLiteral(edge));
+    }
+    cnf.add_implication(inner[nodes_of(std::countr_zero(loop))[0]], gaps, "there is no loop");
+  }
   return cnf;
+}
+
+modules::Evidence shortest_path_evidence(const at::Tensor& grids) {
+  TORCH_CHECK_VALUE(grids.dim() == 2 && grids.size(1) == kEdges + kNodes,
+                    "grids must be [count, 40], got ", grids.sizes());
+  const auto nodes = at::arange(kNodes, grids.device());
+  return {.facts = grids.slice(1, 0, kEdges).to(at::kChar) - 1,
+          .guards = at::where(grids.slice(1, kEdges) != 0, nodes, nodes + kNodes)};
 }
 
 }  // namespace boat::zoo

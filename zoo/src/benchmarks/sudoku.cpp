@@ -58,8 +58,7 @@ class SudokuTask : public ConstraintTask {
       : ConstraintTask(setup, recipe, sudoku_formula(),
                        {.inputs = {81}, .outputs = 729, .choices = 9}),
         options_(options),
-        batch_size_(recipe.training.batch_size),
-        untrained_(std::dynamic_pointer_cast<EncoderImpl>(model_.headless->clone())) {
+        batch_size_(recipe.training.batch_size) {
     check_range("constraint", options.constraint, 0, 1000);
     check_range("labelled", options_.labelled, 0, 100'000);
     check_range("unlabelled", options.unlabelled, options_.labelled == 0 ? 1 : 0, 900'000);
@@ -78,7 +77,7 @@ class SudokuTask : public ConstraintTask {
   [[nodiscard]] std::int64_t size() const override { return kStepsInAnEpoch * batch_size_; }
 
   /// Draws a batch of labelled puzzles for the cross-entropy, and one of all for the constraint.
-  at::Tensor loss(const at::Tensor& indices, double /*progress*/) override {
+  at::Tensor loss(const at::Tensor& indices, double progress) override {
     auto total = at::zeros({}, setup_->device);
     if (options_.labelled > 0) {
       const auto rows = at::randint_like(indices, options_.labelled);
@@ -87,7 +86,8 @@ class SudokuTask : public ConstraintTask {
     }
     if (const auto weight = options_.constraint; weight > 0) {
       const auto boards = givens_.index_select(0, at::randint_like(indices, training_.size()));
-      total = total + weight * loss_(model_.headless(boards), {.facts = sudoku_facts(boards)});
+      total = total +
+              weight * loss_(model_.headless(boards), {.facts = sudoku_facts(boards)}, progress);
     }
     return total;
   }
@@ -111,12 +111,15 @@ class SudokuTask : public ConstraintTask {
   [[nodiscard]] Json score() const override {
     const auto& hooks = setup_->hooks;
     const auto logits = model_.logits(held_out_.givens);
-    Json metrics{{"label_accuracy", mean_of(solves(model_.headless, held_out_, hooks))},
-                 {"untrained_accuracy", mean_of(solves(untrained_, held_out_, hooks))},
-                 {"cell_accuracy", cell_accuracy(logits, held_out_)},
-                 {"violations", mean_violations(logits, held_out_)},
-                 {"training_examples", training_.size()},
-                 {"held_out_examples", held_out_.size()}};
+    Json metrics{
+        {"label_accuracy", mean_of(solves(model_.headless, held_out_, hooks))},
+        {"untrained_accuracy", mean_of(solves(untrained_.headless, held_out_, hooks))},
+        {"cell_accuracy", cell_accuracy(logits, held_out_)},
+        {"decoded_accuracy", decoded_accuracy(logits)},
+        {"untrained_decoded_accuracy", decoded_accuracy(untrained_.logits(held_out_.givens))},
+        {"violations", mean_violations(logits, held_out_)},
+        {"training_examples", training_.size()},
+        {"held_out_examples", held_out_.size()}};
     if (from_file_ && !setup_->validate) {
       const auto solved = solves(model_.headless, *from_file_, hooks);
       metrics.update(
@@ -136,13 +139,19 @@ class SudokuTask : public ConstraintTask {
   }
 
  private:
+  /// Returns the share of held-out boards that decoding solves.
+  [[nodiscard]] double decoded_accuracy(const at::Tensor& logits) const {
+    const auto values = loss_->decode(logits, {.facts = sudoku_facts(held_out_.givens)});
+    return mean_of(is_solved(values.view({-1, 81, 9}).argmax(2) + 1));
+  }
+
   [[nodiscard]] double mean_violations(const at::Tensor& logits, const Puzzles& puzzles) const {
     return mean_of(violations(logits, {.facts = sudoku_facts(puzzles.givens)}));
   }
 
   SudokuOptions options_;
   std::int64_t batch_size_;
-  Encoder untrained_;
+
   Puzzles training_;
   Puzzles held_out_;
   std::optional<Puzzles> from_file_;
@@ -158,7 +167,8 @@ std::unique_ptr<Experiment> plan_sudoku(Setup& setup) {
                           .training = {.epochs = 10,
                                        .batch_size = 8,
                                        .cosine_schedule = true,
-                                       .optimizer = {.learning_rate = 3e-3}}};
+                                       .optimizer = {.learning_rate = 3e-3}},
+                          .loss = {.early_bound = 0}};
   SudokuOptions options;
   if (setup.settings.change("network") == "relational") {
     recipe.width = 32;
@@ -213,6 +223,8 @@ const bool kSudoku = register_benchmark(
      .metrics = {{"label_accuracy", "boards solved"},
                  {"untrained_accuracy", "before training"},
                  {"cell_accuracy", "blanks in one pass"},
+                 {"decoded_accuracy", "solved by decoding"},
+                 {"untrained_decoded_accuracy", "before training"},
                  violations_metric(),
                  {"data_accuracy", "solved in --data", solved_by_givens}},
      .plan = plan_sudoku,

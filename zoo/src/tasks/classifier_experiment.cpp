@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include <boat/modules/dimacs.h>
+#include <boat/modules/enforce.h>
 #include <boat/modules/rule_text.h>
 #include <boat/zoo/analysis/corrections.h>
 #include <boat/zoo/analysis/report.h>
@@ -9,6 +11,7 @@
 #include <boat/zoo/tasks/baseline_task.h>
 #include <boat/zoo/tasks/dnf_task.h>
 #include <boat/zoo/tasks/evaluation.h>
+
 #include <boat/zoo/train/errors.h>
 #include <boat/zoo/train/safetensors.h>
 #include "classifier_settings.h"
@@ -56,6 +59,7 @@ class ClassifierExperiment final : public Experiment {
   [[nodiscard]] const TrainingOptions& training() const override { return settings_.training; }
 
   Task& prepare() override {
+    if (!settings_.require.empty()) requirement_ = modules::read_requirement(settings_.require);
     // Weights come first: they are quicker to refuse, and loading a model draws random numbers.
     std::optional<TrainedModel> donor;
     std::filesystem::path backbone;
@@ -75,6 +79,13 @@ class ClassifierExperiment final : public Experiment {
     }
 
     make_task(split(read_data()));
+    if (requirement_) {  // Without rules or rows, this only refuses what cannot be met.
+      const auto names = task_->snapshot(/*rows=*/0).rules;
+      with_file_context(settings_.require, [&] {
+        enforce({names.atoms(), names.classes(), {}}, *requirement_, {0, std::ssize(names.atoms())},
+                {});
+      });
+    }
     if (donor) with_file_context(settings_.encoder_from, [&] { task_->reuse_encoder(*donor); });
     if (!backbone.empty()) with_file_context(backbone, [&] { task_->load_backbone(pretrained); });
     std::ignore =
@@ -110,14 +121,22 @@ class ClassifierExperiment final : public Experiment {
   RunResult finish(const Json& record) override {
     const auto& data = task_->data();
     auto model = task_->snapshot(kTrainingRowsToScore);
+    held_out_ = model.read(task_->held_out().inputs);
+    const auto seen = task_->training_sample(kTrainingRowsToScore);
+    const auto readout = model.read(seen.inputs);
+    Json cost = Json::object();
+    if (requirement_) {
+      cost = {{"proved", true},
+              {"accuracy_without_requirement",
+               accuracy(model.classify(held_out_), task_->held_out().label_span())}};
+      model.rules = enforce(model.rules, *requirement_, modules::BitMatrix(readout.concepts),
+                            seen.label_span());
+    }
     model.rules = modules::parse_rules(modules::to_text(model.rules));
     model.training = record;
     model.training["fingerprint"] = fingerprint_of(data, /*with_concepts=*/false);
-    held_out_ = model.read(task_->held_out().inputs);
     model.metrics = measure_all(model, data, held_out_);
-
-    const auto seen = task_->training_sample(kTrainingRowsToScore);
-    const auto readout = model.read(seen.inputs);
+    model.metrics.update(cost);
     model.metrics.update(
         {{"training_accuracy", accuracy(model.classify(readout), seen.label_span())},
          {"training_examples", data.train.size()},
@@ -198,6 +217,7 @@ class ClassifierExperiment final : public Experiment {
   std::function<Dataset()> read_data_;
   Measure measure_more_;
   std::unique_ptr<ClassifierTask> task_;
+  std::optional<modules::Cnf> requirement_;
   Readout held_out_;  ///< The finished model's, for the report.
 };
 

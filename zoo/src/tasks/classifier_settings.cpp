@@ -24,6 +24,13 @@ std::string faithfulness_text(const Json& metrics) {
   return c10::Join(fmt::format("\n{:21}", "faithfulness"), lines);
 }
 
+std::string requirement_text(const Json& metrics) {
+  const double before = metrics.at("accuracy_without_requirement");
+  const double after = metrics.value("test_accuracy", metrics.value("validation_accuracy", 0.0));
+  return fmt::format("proved, at a cost of {:.2f} points from {}", 100 * (before - after),
+                     percent(before));
+}
+
 }  // namespace
 
 ClassifierSettings::ClassifierSettings(const ClassifierRecipe& recipe, Setup& setup)
@@ -96,6 +103,7 @@ void ClassifierSettings::add_rules(Settings& settings) {
   settings.add("ranking", task.ranking);
   settings.add("revive_every", task.revive_every);
   settings.add("first_class_wins", task.first_class_wins);
+  settings.add("require", require);
 }
 
 void ClassifierSettings::add_flip_rule(Settings& settings) {
@@ -122,7 +130,8 @@ std::optional<Architecture> donor_of(const Settings& settings) {
 
 std::vector<Flag> classifier_flags(const std::vector<Flag>& own) {
   return concatenated(
-      {{"head", Flag::Kind::Text, "dnf for rules, or a baseline: linear, mlp, senn or blackbox"}},
+      {{"head", Flag::Kind::Text, "dnf for rules, or a baseline: linear, mlp, senn or blackbox"},
+       {"require", Flag::Kind::Path, "End with rules that are proved to obey this DIMACS formula"}},
       own);
 }
 
@@ -151,7 +160,9 @@ std::vector<Metric> classifier_metrics(const std::vector<Metric>& own) {
                     {"accuracy_before_thresholding", "before thresholding"},
                     {"concept_accuracy", "concept accuracy"}},
                    own),
-      {size, {"faithfulness", "faithfulness", faithfulness_text}});
+      {{"accuracy_without_requirement", "requirement", requirement_text},
+       size,
+       {"faithfulness", "faithfulness", faithfulness_text}});
 }
 
 Metric formula_metric() {

@@ -12,6 +12,8 @@ struct ClassifierSettings : ClassifierRecipe {
   std::string backbone;      ///< Its safetensors file or folder. If empty, it is downloaded.
   std::string encoder_from;  ///< A model folder; see ClassifierTask::reuse_encoder().
 
+  std::string require;  ///< A DIMACS file that the rules are proved to obey.
+
  private:
   void add_encoder(Settings& settings);
   void add_rules(Settings& settings);

@@ -44,6 +44,7 @@ class ConstraintExperiment final : public Experiment {
     if (find_network(recipe_.network).reads("width")) settings.add("width", recipe_.width);
     if (find_network(recipe_.network).reads("depth")) settings.add("depth", recipe_.depth);
     settings.add("bound", recipe_.loss.bound);
+    settings.add("early_bound", recipe_.loss.early_bound);
     settings.add("form", recipe_.loss.form, {"per-sample", "published"});
     add_training_settings(settings, recipe_.training);
     recipe_.training.optimizer.require_bits = false;
@@ -120,8 +121,10 @@ ConstraintTask::ConstraintTask(const Setup& setup, const ConstraintRecipe& recip
                         .head = Head::None,
                         .annotated = true,  // The formula says what each output means.
                         .depth = recipe.depth},
-                       shape.classes)) {
+                       shape.classes)),
+      untrained_(model_) {
   model_.module().to(setup.device);
+  untrained_.headless = Encoder(std::dynamic_pointer_cast<EncoderImpl>(model_.headless->clone()));
   at::manual_seed(~setup.seed);
 }
 

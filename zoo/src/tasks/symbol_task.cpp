@@ -17,7 +17,9 @@ namespace {
 
 constexpr std::int64_t kLeastHeldOut = 1000;
 constexpr std::int64_t kImagesToProbe = 600;
-constexpr double kEarlyPart = 0.1;  ///< Of training.
+/// A network that reads each digit five too high or too low still gets half of a sum's digits.
+constexpr double kLeastOfParts = 0.75;
+constexpr double kEarlyPart = modules::CnfLossOptions::kEarlyPart;
 
 Numbers numbers_of(const at::Tensor& row) {
   const auto* first = row.const_data_ptr<std::int64_t>();
@@ -144,13 +146,14 @@ class SymbolTask : public ConstraintTask {
     training_ = training_examples(all.masked_select(~is_held_out));
     problem_.cnf = {};  // The loss has its own.
     images_ = training_.pool.to(setup.device);
-    indices_ = training_.indices.to(setup.device);
-    guards_ = training_.guards.to(setup.device);
+    indices_ = by_part(training_.indices).to(setup.device);
+    guards_ = by_part(training_.guards).to(setup.device);
   }
 
-  [[nodiscard]] std::int64_t size() const override { return training_.size(); }
+  [[nodiscard]] std::int64_t size() const override { return indices_.size(0); }
 
-  at::Tensor loss(const at::Tensor& indices, double progress) override {
+  at::Tensor loss(const at::Tensor& drawn, double progress) override {
+    const auto indices = favour_outer_parts(drawn, progress);
     const auto chosen = indices_.index_select(0, indices).flatten();
     const Augmentation how{options_.shift, options_.warp, /*mirror=*/false, symbols_.background};
     const auto images = how.moves() ? augmented_batch(images_, chosen, how)
@@ -159,11 +162,8 @@ class SymbolTask : public ConstraintTask {
       const auto precision = mixed_precision(options_.mixed_precision);
       return model_.headless(images);
     }();
-    auto total =
-        loss_(logits.view({indices.size(0), -1}), {.guards = guards_.index_select(0, indices)});
-    const auto bounds = options_.early_bound * (1 - progress / kEarlyPart);
-    if (bounds <= 0) return total;
-    return total + bounds * *loss_options().bound * logits.to(at::kFloat).square().mean();
+    return loss_(logits.view({indices.size(0), -1}), {.guards = guards_.index_select(0, indices)},
+                 progress);
   }
 
   [[nodiscard]] std::string fingerprint() const override {
@@ -171,46 +171,79 @@ class SymbolTask : public ConstraintTask {
   }
 
   [[nodiscard]] Probe probe() const override {
-    const auto count = kImagesToProbe / problem_.images;
+    const auto count = std::max<std::int64_t>(kImagesToProbe / problem_.images, 1);
     const auto measure = [this, count] {
       const auto logits = logits_of(held_out_, count);
-      return Json{{"training_accuracy", label_accuracy(training_, logits_of(training_, count))},
-                  {"held_out_accuracy", label_accuracy(held_out_, logits)},
-                  {"violations",
-                   mean_of(violations(logits, {.guards = held_out_.guards.slice(0, 0, count)}))}};
+      return Json{{"training_accuracy", accuracy(training_, logits_of(training_, count)).of_parts},
+                  {"held_out_accuracy", accuracy(held_out_, logits).of_parts},
+                  {"violations", mean_violations(logits)}};
     };
-    return {measure, static_cast<double>(2 * count) / static_cast<double>(size())};
+    return {measure, static_cast<double>(2 * count) / static_cast<double>(training_.size())};
   }
 
   [[nodiscard]] Json score() const override {
     const auto logits = logits_of(held_out_, held_out_.size());
-    Json metrics{{"label_accuracy", label_accuracy(held_out_, logits)}};
+    const auto [of_examples, of_parts] = accuracy(held_out_, logits);
+    Json metrics{{"label_accuracy", of_examples}};
+    if (problem_.parts > 1) metrics["part_accuracy"] = of_parts;
     if (!setup_->validate) {  // Single images' labels serve for the final score, and for no choice.
       const auto& test = symbols_.data.test;
       metrics[symbols_.metric] = mean_of(model_.logits(test.inputs).argmax(1) == test.labels);
     }
-    metrics.update({{"violations", mean_of(violations(logits, {.guards = held_out_.guards}))},
-                    {"training_examples", size()},
+    metrics.update({{"violations", mean_violations(logits)},
+                    {"training_examples", training_.size()},
                     {"held_out_examples", held_out_.size()}});
     const auto readings = numbers_of(logits.argmax(2).flatten().bincount({}, logits.size(2)));
     if (const auto unread = std::ranges::find(readings, 0); unread != readings.end()) {
       metrics["problems"] = {c10::str("No held-out image is read as '",
                                       model_.rules.classes()[unread - readings.begin()],
                                       "'. Train for longer, or try another bound.")};
-    } else if (metrics.at("label_accuracy") <= std::max(0.5, commonest_share(held_out_.answers))) {
+    } else if (of_parts <= std::max(problem_.parts > 1 ? kLeastOfParts : 0.5,
+                                    commonest_share(held_out_.answers))) {
       metrics["problems"] = {
-          "The network has not learned the task: it gets at most half the labels right, or no more "
+          "The network has not learned the task: it gets too many labels wrong, or does no better "
           "than one fixed answer would. Train for longer, or try another bound."};
     }
     return metrics;
   }
 
  private:
+  /// The shares that are right, if each image is read as its likeliest symbol.
+  struct Accuracy {
+    double of_examples;
+    double of_parts;
+  };
+
+  /// Turns [examples, ...] into [examples * parts, any].
+  [[nodiscard]] at::Tensor by_part(const at::Tensor& examples) const {
+    return examples.reshape({examples.size(0) * problem_.parts, -1});
+  }
+
+  /// Swaps parts for the first or the last of their examples: all of them at first, and none after
+  /// kEarlyPart.
+  [[nodiscard]] at::Tensor favour_outer_parts(const at::Tensor& indices, double progress) const {
+    static const double span = std::getenv("SPAN") ? std::atof(std::getenv("SPAN")) : kEarlyPart;
+    static const double last = std::getenv("LAST") ? std::atof(std::getenv("LAST")) : 0.5;
+    if (problem_.parts == 1 || progress >= span) return indices;
+    const auto chances = at::rand({2, indices.size(0)}, indices.device());
+    const auto outer =
+        indices - indices % problem_.parts + (chances[0] < last) * (problem_.parts - 1);
+    return at::where(chances[1] >= progress / span, outer, indices);
+  }
+
+  /// Takes the logits of the first held-out examples.
+  [[nodiscard]] double mean_violations(const at::Tensor& logits) const {
+    const auto guards = by_part(held_out_.guards.slice(0, 0, logits.size(0)));
+    return mean_of(violations(by_part(logits), {.guards = guards})) *
+           static_cast<double>(problem_.parts);
+  }
+
   [[nodiscard]] Tuples training_examples(const at::Tensor& allowed) const {
     const auto& pool = symbols_.data.train;
     const auto count = options_.examples;
-    check_range("examples", count, 0, 1'000'000);
+    check_range("examples", count, 0, 1'000'000 / problem_.parts);
     if (const auto& lists = options_.lists; !lists.empty() && !setup_->is_scoring) {
+      TORCH_CHECK_VALUE(!problem_.list.empty(), "CL-STE's authors list no such examples");
       return read_list(lists, problem_, pool, allowed, count);
     }
     const auto images = problem_.images;
@@ -223,18 +256,26 @@ class SymbolTask : public ConstraintTask {
 
   /// Returns the first examples' logits, [count, images, symbols].
   [[nodiscard]] at::Tensor logits_of(const Tuples& tuples, std::int64_t count) const {
-    const auto images = tuples.pool.index_select(0, tuples.indices.slice(0, 0, count).flatten());
-    return model_.logits(images).unflatten(0, {-1, problem_.images});
+    const auto [distinct, places] =
+        at::_unique(tuples.indices.slice(0, 0, count), /*sorted=*/true, /*return_inverse=*/true);
+    return model_.logits(tuples.pool.index_select(0, distinct)).index({places});
   }
 
-  /// Returns the share of examples whose answers all follow from the likeliest symbols.
-  [[nodiscard]] double label_accuracy(const Tuples& tuples, const at::Tensor& logits) const {
+  [[nodiscard]] Accuracy accuracy(const Tuples& tuples, const at::Tensor& logits) const {
     const auto readings = logits.argmax(2).unbind();
-    double right = 0;
+    double examples = 0;
+    double parts = 0;
     for (std::size_t i = 0; i < readings.size(); ++i) {
-      if (problem_.answers(numbers_of(readings[i]), tuples.givens[i]) == tuples.answers[i]) ++right;
+      const auto answers = problem_.answers(numbers_of(readings[i]), tuples.givens[i]);
+      if (answers == tuples.answers[i]) ++examples;
+      for (std::size_t part = 0; part < answers.size(); ++part) {
+        if (answers[part] == tuples.answers[i][part]) ++parts;
+      }
     }
-    return right / static_cast<double>(readings.size());
+    const auto count = static_cast<double>(readings.size());
+    return {examples / count, problem_.parts == 1
+                                  ? examples / count
+                                  : parts / count / static_cast<double>(problem_.parts)};
   }
 
   SymbolOptions options_;
@@ -242,7 +283,7 @@ class SymbolTask : public ConstraintTask {
   SymbolProblem problem_;
   Tuples training_;
   Tuples held_out_;
-  // The training examples, on the device.
+  // The training examples' parts, on the device.
   at::Tensor images_;
   at::Tensor indices_;
   at::Tensor guards_;
@@ -266,7 +307,7 @@ std::unique_ptr<Experiment> symbol_experiment(Setup& setup, SymbolOptions option
   if (setup.recipe == Recipe::Default) {
     recipe = {.network = "convnet",
               .width = 16,
-              .training = {.epochs = 4,
+              .training = {.epochs = options.epochs,
                            .batch_size = 32,
                            .cosine_schedule = true,
                            .optimizer = {.learning_rate = 3e-3},
@@ -275,6 +316,7 @@ std::unique_ptr<Experiment> symbol_experiment(Setup& setup, SymbolOptions option
     options.warp = 0.15;
     options.mixed_precision = true;
   }
+  recipe.loss.early_bound = options.early_bound;
   setup.settings.add("examples", options.examples);
   setup.settings.add("lists", options.lists);
   setup.settings.add("shift", options.shift);
@@ -299,7 +341,10 @@ std::vector<Flag> symbol_flags(std::vector<Flag> own) {
 }
 
 std::vector<Metric> symbol_metrics(const char* key, const char* label) {
-  return {{"label_accuracy", "label accuracy"}, {key, label}, violations_metric()};
+  return {{"label_accuracy", "label accuracy"},
+          {"part_accuracy", "digits of the sums"},
+          {key, label},
+          violations_metric()};
 }
 
 std::vector<std::vector<modules::CnfLiteral>> add_image_atoms(modules::Cnf& cnf,

@@ -13,6 +13,9 @@ using Numbers = std::vector<std::int64_t>;
 struct SymbolProblem {
   modules::Cnf cnf;
   std::int64_t images = 0;
+  /// The images and the guards of an example fall into this many equal parts, each of which is a
+  /// sample for the formula, with an answer of its own. Training starts on first and last parts.
+  std::int64_t parts = 1;
   std::function<Numbers(const Numbers& symbols, const Numbers& givens)> answers = nullptr;
   /// Names the guards that hold. This is all that training learns of an example's symbols.
   std::function<std::vector<std::string>(const Numbers& givens, const Numbers& answers)> guards =
@@ -37,11 +40,12 @@ Symbols read_digits(const std::filesystem::path& folder);
 /// What such a benchmark decides besides its ConstraintRecipe.
 struct SymbolOptions {
   std::int64_t examples = 3000;  ///< To train on. At 0, each image is in one.
-  double early_bound = 0;        ///< Further bounds on the logits, which fade as training starts.
+  double early_bound = 0;        ///< See modules::CnfLossOptions.
   std::string lists = {};        ///< Where the authors' lists of examples are, to use those.
   double shift = 0;              ///< See random_affine().
   double warp = 0;               ///< See random_affine().
   bool mixed_precision = false;  ///< Train in bfloat16 if the CPU has it.
+  std::int64_t epochs = 4;       ///< Of the default recipe.
 };
 
 /// Adds the settings of all such benchmarks, and returns the experiment.

@@ -17,24 +17,13 @@ constexpr std::size_t kCoarseThresholds = 6;
 constexpr std::size_t kCoarseCategories = 16;
 constexpr std::size_t kMostCodes = 6;  ///< So few whole numbers may well stand for categories.
 
-Condition opposite(Condition condition) {
-  constexpr std::array kOpposites{Test::AtMost, Test::Below, Test::AtLeast, Test::Above,
-                                  Test::NotIn,  Test::In,    Test::Present, Test::Missing};
-  condition.test = kOpposites.at(static_cast<int>(condition.test));
-  return condition;
-}
-
-auto key_of(const Condition& test) { return std::tuple(test.field, test.test, test.values); }
-
 }  // namespace
 
 void Atoms::add(const Condition& test, bool has_gaps, bool is_coarse) {
-  if (is_coarse) coarse_.push_back(std::ssize(tests_));
+  if (is_coarse) coarse_.push_back(std::ssize(uses_));
   for (const auto& each : {test, opposite(test)}) {
-    if (indices_.emplace(key_of(each), tests_.size()).second) {
-      tests_.push_back(each);
+    if (tests_.add(each) == std::ssize(uses_))
       uses_.push_back({each.size(), /*negatable=*/!has_gaps});
-    }
     if (!has_gaps) break;
   }
 }
@@ -102,38 +91,9 @@ Atoms::Atoms(const Model& model, const TrainingSet& data) {
   }
 }
 
-modules::BitMatrix Atoms::pack(const TrainingSet& data) const {
-  modules::BitMatrix bits(data.rows(), std::ssize(tests_));
-  for (std::int64_t atom = 0; atom < bits.columns(); ++atom) {
-    const auto& test = tests_[atom];
-    const auto& values = data.values[test.field];
-    const auto column = bits.column(atom);
-    for (std::size_t row = 0; row < values.size(); ++row) {
-      column[row / 64] |= static_cast<modules::BitMatrix::Word>(test.holds(values[row]))
-                          << (row % 64);
-    }
-  }
-  return bits;
-}
-
-modules::Rule Atoms::encode(const Rule& rule) const {
-  modules::Rule encoded{rule.label};
-  for (const auto& test : rule.conditions)
-    encoded.conditions.push_back({indices_.at(key_of(test))});
-  return encoded;
-}
-
-Rule Atoms::decode(const modules::Rule& rule) const {
-  Rule decoded{rule.label};
-  for (const auto [atom, negated] : rule.conditions) {
-    decoded.conditions.push_back(negated ? opposite(tests_[atom]) : tests_[atom]);
-  }
-  return decoded;
-}
-
 modules::Literal Atoms::allowed(modules::Literal literal) const {
   if (!literal.negated || uses_[literal.atom].negatable) return literal;
-  return {indices_.at(key_of(opposite(tests_[literal.atom])))};
+  return {tests_.at(opposite(tests_.all()[literal.atom]))};
 }
 
 }  // namespace boat::zoo::tables

@@ -1,7 +1,7 @@
 #pragma once
 
 #include <boat/modules/refine.h>
-#include "training_set.h"
+#include "condition_index.h"
 
 namespace boat::zoo::tables {
 
@@ -18,11 +18,7 @@ class Atoms {
   /// Returns the few of each column that a DNF trains on; the search has them all.
   [[nodiscard]] const std::vector<std::int64_t>& coarse() const { return coarse_; }
 
-  /// Returns the atoms' values, [rows, atoms].
-  [[nodiscard]] modules::BitMatrix pack(const TrainingSet& data) const;
-
-  [[nodiscard]] modules::Rule encode(const Rule& rule) const;
-  [[nodiscard]] Rule decode(const modules::Rule& rule) const;
+  [[nodiscard]] const ConditionIndex& tests() const { return tests_; }
 
   /// Returns a literal that rules may use in place of this one. They differ on missing values.
   [[nodiscard]] modules::Literal allowed(modules::Literal literal) const;
@@ -33,10 +29,9 @@ class Atoms {
   void add_categories(const Field& field, const TrainingSet& data, std::int64_t index,
                       std::size_t count, bool has_gaps);
 
-  std::vector<Condition> tests_;
+  ConditionIndex tests_;
   std::vector<modules::AtomUse> uses_;
   std::vector<std::int64_t> coarse_;
-  std::map<std::tuple<std::int64_t, Test, std::vector<double>>, std::int64_t> indices_;
 };
 
 }  // namespace boat::zoo::tables

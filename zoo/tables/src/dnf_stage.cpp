@@ -117,6 +117,7 @@ DnfRules train_dnf(const RuleSet& names, const Atoms& atoms, const modules::BitM
   Checkpoints checkpoints(names, bits, data);
   for (std::int64_t step = 0; step < kSteps; ++step) {
     const double progress = static_cast<double>(step) / kSteps;
+    modules::poll_interrupt();
     const auto rows = batches[step];
     optimizer.zero_grad();
     dnf_loss(*dnf, dnf->weights(), inputs.index_select(0, rows), targets.index_select(0, rows),

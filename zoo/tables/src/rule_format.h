@@ -4,12 +4,24 @@
 #include <array>
 #include <charconv>
 
-#include <boat/zoo/tables/model.h>
+#include <boat/zoo/tables/requirements.h>
 
 /// What the printer and the parser of a table's rule files must agree on.
 namespace boat::zoo::tables {
 
 inline constexpr int kFormatVersion = 2;
+inline constexpr int kRequirementsVersion = 1;
+
+/// A line of a file of requirements.
+struct Requirement {
+  Rule rule;
+  bool is_always;     ///< Whether the rule's class is required where it fires, or else forbidden.
+  std::string place;  ///< The file and the line.
+};
+
+/// Reads requirements with a model's names for columns, categories and classes.
+/// @throws c10::ValueError With the line and the cause, or if there are none.
+std::vector<Requirement> parse_requirements(const Model& model, const Requirements& requirements);
 
 /// The spellings of the first four Tests.
 inline constexpr std::array kComparisons{">", ">=", "<", "<="};

@@ -129,10 +129,10 @@ class Parser {
     if (version_ == 0) {
       read_header(line);
     } else if (line.accept("if")) {
-      read_rule(line, /*locked=*/false);
+      add_rule(line, /*locked=*/false);
     } else if (line.accept("lock")) {
       line.expect({"if"});
-      read_rule(line, /*locked=*/true);
+      add_rule(line, /*locked=*/true);
     } else if (line.accept("target")) {
       line.expect({":"});
       if (!model_.target.name.empty()) line.fail("the target is stated twice");
@@ -159,6 +159,30 @@ class Parser {
     records_.push_back(default_record_);
     keep_fresh_records(model_, std::move(records_), version_);
     return std::move(model_);
+  }
+
+  /// Reads requirements about the columns and classes that have been declared.
+  std::vector<Requirement> read_requirements(const Requirements& requirements) {
+    columns_.where = classes_.names.where = "of the model";
+    for (auto& each : categories_) each.names.where = "in the model";
+    std::vector<Requirement> all;
+    modules::syntax::for_each_line(requirements.text, requirements.source, [&](Line& line) {
+      if (!is_utf8(line.rest())) line.fail("this line is not UTF-8. Save the file as UTF-8.");
+      if (line.at_end()) return;
+      if (all.empty() && line.accept("boat")) {
+        line.expect({"requirements"});
+        line.read_version(kRequirementsVersion);
+      } else {
+        const bool is_always = line.accept("always");
+        if (!is_always && !line.accept("never")) line.fail_expecting("'never if' or 'always if'");
+        line.expect({"if"});
+        all.push_back({read_rule(line), is_always, line.place()});
+      }
+      if (!line.at_end()) line.fail_expecting("the end of the line");
+    });
+    TORCH_CHECK_VALUE(!all.empty(), requirements.source,
+                      ": it has no requirement, such as 'never if age < 18 then granted'");
+    return all;
   }
 
  private:
@@ -308,8 +332,8 @@ class Parser {
       conditions.push_back({field, *other, {read_value(line, field)}});
   }
 
-  void read_rule(Line& line, bool locked) {
-    Rule rule{.locked = locked};
+  Rule read_rule(Line& line) const {
+    Rule rule;
     for (bool more = !line.accept("true"); more; more = line.accept("and")) {
       read_condition(line, rule.conditions);
     }
@@ -317,8 +341,12 @@ class Parser {
       line.fail("a rule cannot hold 'or': use 'in {a, b}', or write two rules");
     if (!line.accept("then")) line.fail_expecting("'and' or 'then'");
     rule.label = classes_.read(line);
+    return rule;
+  }
+
+  void add_rule(Line& line, bool locked) {
+    model_.rules.emplace_back(read_rule(line)).locked = locked;
     records_.push_back(read_record(line, classes_.names));
-    model_.rules.push_back(std::move(rule));
   }
 
   Model model_{.target = {"", Type::Category}};
@@ -331,6 +359,12 @@ class Parser {
   bool has_fallback_ = false;
 };
 
+std::string read_limited(const std::filesystem::path& file) {
+  TORCH_CHECK_VALUE(!is_regular_file(file) || file_size(file) <= kLargestFile, file.string(),
+                    " is past the limit of 64 MiB for rules or requirements");
+  return detail::read_file(file);
+}
+
 }  // namespace
 
 Model parse_model(std::string_view text, const std::string& source) {
@@ -340,9 +374,19 @@ Model parse_model(std::string_view text, const std::string& source) {
 }
 
 Model load(const std::filesystem::path& file) {
-  TORCH_CHECK_VALUE(!is_regular_file(file) || file_size(file) <= kLargestFile, file.string(),
-                    " is past the limit of 64 MiB for a rule file");
-  return parse_model(detail::read_file(file), file.string());
+  return parse_model(read_limited(file), file.string());
+}
+
+std::vector<Requirement> parse_requirements(const Model& model, const Requirements& requirements) {
+  Parser parser;
+  const auto declarations =
+      c10::str("boat table rules ", kFormatVersion, '\n', declarations_text(model));
+  modules::syntax::for_each_line(declarations, "the model", [&](Line& line) { parser.read(line); });
+  return parser.read_requirements(requirements);
+}
+
+Requirements load_requirements(const std::filesystem::path& file) {
+  return {read_limited(file), file.string()};
 }
 
 bool is_as_fitted(const std::filesystem::path& file) {

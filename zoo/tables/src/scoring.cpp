@@ -145,13 +145,16 @@ std::vector<FoldScore> cross_validate(const Table& table, const std::string& tar
     for (std::int64_t row = 0; row < std::ssize(folds); ++row)
       rows.at(folds[row] == fold ? 1 : 0).push_back(row);
     const auto start = std::clock();
-    const auto model = fit(table.select(rows[0]), target, options);
+    const auto [model, unrestricted] = fit_both(table.select(rows[0]), target, options);
     const auto seconds = static_cast<double>(std::clock() - start) / CLOCKS_PER_SEC;
+    const auto held_out = table.select(rows[1]);
     Confusion confusion(model);
-    confusion.add(table.select(rows[1]));
+    confusion.add(held_out);
+    Confusion before(unrestricted);
+    before.add(held_out);
     scores.push_back({confusion.accuracy(), confusion.macro_f1(),
                       static_cast<double>(model.rules.size()),
-                      static_cast<double>(model.conditions()), seconds});
+                      static_cast<double>(model.conditions()), seconds, before.accuracy()});
   }
   return scores;
 }

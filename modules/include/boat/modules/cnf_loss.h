@@ -9,6 +9,7 @@
 #include <vector>
 
 #include <boat/modules/cnf.h>
+#include <boat/modules/interrupt.h>
 
 namespace boat::modules {
 /// @addtogroup constraints
@@ -33,6 +34,26 @@ struct CnfLossOptions {
   /// the first gradients are about as faint as that chance, and a heavier bound drowns them.
   std::optional<double> bound = {};
   CnfForm form = CnfForm::PerSample;  ///< How a sample's clauses are weighed.
+  /// Further bounds, which fade over the first #kEarlyPart of training. While the logits are small,
+  /// a network cannot settle on a wrong reading that happens to satisfy many clauses. It needs the
+  /// `progress` of CnfLossImpl::forward().
+  double early_bound = 10;
+
+  static constexpr double kEarlyPart = 0.1;  ///< The share of training in which they fade.
+};
+
+/// How hard CnfLossImpl::decode() searches, for each sample.
+struct DecodeOptions {
+  /// The most calls of the solver that look for a likelier assignment than the first one found.
+  std::int64_t calls = 1000;
+  double seconds = kSearchSeconds;  ///< The limit on the whole search.
+};
+
+/// Valid outputs, on the device of their logits.
+struct Decoded {
+  at::Tensor values;  ///< Zeros and ones in float32, [batch, atoms].
+  /// Booleans, [batch]: whether it is proved that no valid assignment is likelier.
+  at::Tensor likeliest;
 };
 
 /// What is known of each sample in a batch. Either part may be left out.
@@ -71,14 +92,33 @@ class CnfLossImpl : public torch::nn::Cloneable<CnfLossImpl> {
   /// Returns the batch's mean loss plus the bound, from logits, [batch, atoms].
   ///
   /// On a CPU, the first contradiction in the evidence gives a warning.
+  /// @param progress The share of training done, in [0, 1], for CnfLossOptions::early_bound.
   /// @throws c10::ValueError For a wrong shape, type or device, or a value out of range. On a GPU
   ///   the last is a device-side assertion, so that nothing waits.
-  [[nodiscard]] at::Tensor forward(const at::Tensor& logits, const Evidence& evidence = {}) const;
+  [[nodiscard]] at::Tensor forward(const at::Tensor& logits, const Evidence& evidence = {},
+                                   double progress = 1) const;
 
   /// Returns the loss for probabilities of your own making, such as binarize_logits() gives.
   /// @param logits The network's raw outputs, of any shape, which the bound keeps small.
   [[nodiscard]] at::Tensor forward_with(const at::Tensor& probabilities, const at::Tensor& logits,
-                                        const Evidence& evidence = {}) const;
+                                        const Evidence& evidence = {}, double progress = 1) const;
+
+  /// Returns, for each sample, an assignment that satisfies the formula and the evidence: zeros and
+  /// ones, [batch, atoms]. Of each group of CnfLossOptions::choices atoms, exactly one is true.
+  ///
+  /// It is the network's own, with the facts in their places, if that is valid. Otherwise a solver
+  /// looks for the likeliest one, on the CPU and for several samples at once. The result is the
+  /// likeliest unless that search reaches a limit, which decode_in_full() tells.
+  /// @throws c10::ValueError If no assignment fits a sample's evidence, with the sample's row.
+  /// @throws Undecided If a sample's time runs out before any assignment is found.
+  [[nodiscard]] at::Tensor decode(const at::Tensor& logits, const Evidence& evidence = {},
+                                  const DecodeOptions& options = {}) const {
+    return decode_in_full(logits, evidence, options).values;
+  }
+
+  /// Returns the same, and which assignments are proved to be the likeliest.
+  [[nodiscard]] Decoded decode_in_full(const at::Tensor& logits, const Evidence& evidence = {},
+                                       const DecodeOptions& options = {}) const;
 
   /// Returns each sample's loss, [batch], without the bound.
   [[nodiscard]] at::Tensor per_sample(const at::Tensor& probabilities,
@@ -132,8 +172,9 @@ class CnfLoss : public torch::nn::ModuleHolder<CnfLossImpl> {
       : ModuleHolder(std::make_shared<CnfLossImpl>(std::move(cnf), options)) {}
 
   /// Calls CnfLossImpl::forward().
-  at::Tensor operator()(const at::Tensor& logits, const Evidence& evidence = {}) const {
-    return get()->forward(logits, evidence);
+  at::Tensor operator()(const at::Tensor& logits, const Evidence& evidence = {},
+                        double progress = 1) const {
+    return get()->forward(logits, evidence, progress);
   }
 };
 

@@ -21,6 +21,10 @@ Cnf parse_dimacs(std::string_view text, const std::string& source = "dimacs");
 /// Reads a formula from a DIMACS file, as parse_dimacs() does from text.
 Cnf read_dimacs(const std::filesystem::path& file);
 
+/// Reads a formula to prove. A file that lost its end would be easier to prove, so this refuses one
+/// with fewer clauses than its header says, or with none that can fail.
+Cnf read_requirement(const std::filesystem::path& file);
+
 /// Returns DIMACS text, with the names in comments. From a formula of atoms alone, parse_dimacs()
 /// gives back the same one. Guards and then conjunctions become further variables, each conjunction
 /// with the clauses that define it.

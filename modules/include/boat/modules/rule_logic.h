@@ -14,8 +14,9 @@ namespace boat::modules {
 RuleSet simplify(const RuleSet& rules);
 
 /// Returns whether each class fires on exactly the same inputs under both, whatever their names
-/// and policies. This is a proof by cases, so its worst time is exponential in the atoms used.
-bool equivalent(const RuleSet& a, const RuleSet& b);
+/// and policies.
+/// @throws Undecided If the solver has no answer within `seconds`.
+bool equivalent(const RuleSet& a, const RuleSet& b, double seconds = kSearchSeconds);
 
 /// Returns the rules with one more class, `name`, that is like `parent` but for some conditions.
 ///

@@ -7,6 +7,8 @@
 #include <vector>
 
 #include <boat/modules/bit_matrix.h>
+#include <boat/modules/cnf.h>
+#include <boat/modules/interrupt.h>
 
 namespace boat::modules {
 /// @addtogroup rules
@@ -60,9 +62,26 @@ struct Explanation {
   [[nodiscard]] bool fired() const { return rule && failed.empty(); }
 };
 
+/// Settings of RuleSet::check().
+struct ProofOptions {
+  double seconds = kSearchSeconds;  ///< The limit on the search.
+  /// What is known of every real input, such as that two atoms exclude each other. Other inputs
+  /// are left out of the proof. Its variables are named as the rules' atoms.
+  Cnf given = {};
+};
+
+/// An input on which the rules' answer breaks a formula.
+struct Counterexample {
+  std::vector<bool> input;  ///< A value for each of RuleSet::atoms().
+  std::int64_t label = 0;   ///< The answer, as an index into RuleSet::classes().
+  std::int64_t clause = 0;  ///< The first clause that is broken, as an index for Cnf::clause().
+  std::string description;  ///< That clause's name and first literals.
+};
+
 /// A classifier made of rules over named Boolean atoms: a plain value, apart from any network.
 ///
-/// See rule_text.h to print and parse one, and rule_logic.h to simplify and compare.
+/// See rule_text.h to print and parse one, rule_logic.h to simplify and compare, and enforce.h
+/// to make it obey a formula.
 ///
 /// @snippet tour.cpp rules
 class RuleSet {
@@ -96,6 +115,17 @@ class RuleSet {
 
   /// Returns one row's class, as predict() does, and the rule behind it.
   [[nodiscard]] Explanation explain(const BitMatrix& inputs, std::int64_t row) const;
+
+  /// Proves that the formula holds on every input, and returns nothing; or returns an input on
+  /// which it does not.
+  ///
+  /// Each of the formula's atoms and guards has the name of one of the rules' atoms, or of a class.
+  /// A class is true where it is the answer of predict(), so the proof covers the whole policy.
+  /// @throws c10::ValueError If a name matches nothing, or both an atom and a class; or if
+  ///   ProofOptions::given leaves no input.
+  /// @throws Undecided If the search reaches its limit.
+  [[nodiscard]] std::optional<Counterexample> check(const Cnf& formula,
+                                                    const ProofOptions& options = {}) const;
 
   /// Returns the same rules under another policy.
   [[nodiscard]] RuleSet with_policy(Policy policy) const;

@@ -69,6 +69,7 @@ RuleObjective Search::objective(const Draft& draft, std::int64_t label, std::int
 
 /// Improves the given term, or grows one, and adds it if it pays. It may pass the limit.
 Draft::Held Search::try_adding(Draft& draft, std::int64_t label, const Term* given) {
+  poll_interrupt();
   const auto of_class = objective(draft, label, limit_);
   if (sample_->weigh(of_class.gains) == 0) return nullptr;
   auto [term, value] =
@@ -80,6 +81,7 @@ Draft::Held Search::try_adding(Draft& draft, std::int64_t label, const Term* giv
 void Search::polish(Draft& draft, const std::vector<Draft::Held>& rules, std::int64_t limit) {
   for (const auto& rule : std::vector(rules)) {
     if (rule->locked) continue;
+    poll_interrupt();
     draft.remove(rule);
     const auto room = std::max(limit - draft.size(), sample_->size(rule->term));
     auto [term, value] = improve(*sample_, objective(draft, rule->label, room), rule->term);
@@ -100,6 +102,7 @@ void Search::trim(Draft& draft) {
     std::optional<Term> remainder;
     for (const auto& rule : std::vector(draft.rules())) {
       if (rule->locked || rule->term.empty()) continue;
+      poll_interrupt();
       draft.remove(rule);
       const auto of_class = draft.objective(rule->label);
       draft.add(rule);
@@ -218,6 +221,7 @@ Draft Search::run(Draft draft, double work, double patience) {
   for (int idle = 0; idle < patience * static_cast<double>(5 + best.rules().size()); ++idle) {
     const double left = 1 - (sample_->work() - begun) / work;
     if (left <= 0) break;
+    poll_interrupt();
     auto next = draft;
     step(next);
     const double value = objective(next);

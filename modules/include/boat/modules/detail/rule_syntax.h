@@ -33,6 +33,7 @@ class Line {
     C10_THROW_ERROR(ValueError, c10::str(place_, ": ", parts...));
   }
   [[noreturn]] void fail_expecting(std::string_view wanted);
+  [[nodiscard]] const std::string& place() const { return place_; }
 
   /// Returns the next word or single mark, without consuming it.
   std::string_view next();
@@ -67,6 +68,7 @@ struct Names {
   std::string heading;
   std::vector<std::string> list = {};
   std::unordered_map<std::string, std::int64_t> indices = {};
+  std::string where = "above";  ///< Where messages say that they are declared.
 
   /// Reads a colon and further names.
   void declare(Line& line);

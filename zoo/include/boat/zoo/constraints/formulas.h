@@ -2,7 +2,7 @@
 
 #include <ATen/core/Tensor.h>
 
-#include <boat/modules/cnf.h>
+#include <boat/modules/cnf_loss.h>
 
 /// @file
 /// The constraint benchmarks' formulas. In those on images, atom `choices * i + s` says that image
@@ -14,6 +14,10 @@ namespace boat::zoo {
 
 /// Two numbers of 1 to 3 digits each, most significant first. The guards are `sum(0)` and so on.
 modules::Cnf addition_formula(std::int64_t digits);
+
+/// One column of a longer sum: two digits, and a carry that is not known. The guards `lowest(s)`
+/// and `middle(s)` give the sum's digit there, and `highest(s)` its two leading digits, up to 19.
+modules::Cnf column_addition_formula();
 
 /// A 2 x 2 grid of digits, row by row. The guards are `top(0)` to `top(18)`, and likewise `bottom`,
 /// `left` and `right`.
@@ -27,8 +31,13 @@ modules::Cnf apply2x2_formula();
 modules::Cnf member_formula(std::int64_t images);
 
 /// The 24 edges of a 4 x 4 grid, as docs/data.md numbers them. The guard `end(n)` says that exactly
-/// one edge of node n is on the path.
+/// one edge of node n is chosen; `inner(n)` that none or two are, and that n is on no loop. With
+/// two ends and 14 inner nodes, the edges are one path, of any length.
 modules::Cnf shortest_path_formula();
+
+/// Returns the evidence for a whole path, from the benchmark's inputs, [count, 40]: a guard for
+/// each node, and a false fact for each edge that the grid lacks.
+modules::Evidence shortest_path_evidence(const at::Tensor& grids);
 
 /// Atom `9 * cell + digit - 1`. Each row, column and box holds each digit exactly once.
 modules::Cnf sudoku_formula();

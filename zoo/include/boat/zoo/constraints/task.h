@@ -61,9 +61,10 @@ class ConstraintTask : public Task {
   [[nodiscard]] at::Tensor violations(const at::Tensor& logits,
                                       const modules::Evidence& evidence) const;
 
-  const Setup* setup_;     ///< The run's seed, device and data.
-  modules::CnfLoss loss_;  ///< The formula's loss.
-  TrainedModel model_;     ///< The model, whose network is TrainedModel::headless.
+  const Setup* setup_;      ///< The run's seed, device and data.
+  modules::CnfLoss loss_;   ///< The formula's loss.
+  TrainedModel model_;      ///< The model, whose network is TrainedModel::headless.
+  TrainedModel untrained_;  ///< A copy from before training, as a control.
 };
 
 /// Makes a task from the recipe as the user has changed it.

@@ -41,5 +41,8 @@ std::string to_json(const Model& model);
 /// apostrophe; numbers do not.
 std::string csv_cell(std::string_view text);
 
+/// Does the same with a space for the apostrophe, so that read_table() gets the text back.
+std::string readable_cell(std::string_view text);
+
 /// @}
 }  // namespace boat::zoo::tables

@@ -3,6 +3,7 @@
 #include <map>
 
 #include <boat/zoo/tables/model.h>
+#include <boat/zoo/tables/requirements.h>
 
 namespace boat::zoo::tables {
 /// @addtogroup zoo_tables
@@ -34,12 +35,23 @@ struct FitOptions {
   std::optional<Model> start = {};
   Stages stages = Stages::Both;  ///< Which of the learner's two stages run.
   std::uint32_t seed = 1;        ///< LibTorch's CPU generator is borrowed, and left as it was.
+  /// What the rules are proved to obey. If that cannot be met, it is refused before training.
+  std::optional<Requirements> require = {};
 };
 
 /// Learns rules that predict the column `target`, of categories, from all others. Rows without a
 /// label are left out. Thresholds and categories come from these rows alone.
 /// @throws c10::ValueError For a table without a label, too many classes, or a bad option.
 Model fit(const Table& table, const std::string& target, const FitOptions& options = {});
+
+/// The rules of one fit, with and without FitOptions::require.
+struct Fitted {
+  Model model;         ///< What fit() returns.
+  Model unrestricted;  ///< What it returns without requirements, to show what those cost.
+};
+
+/// Does as fit() does, in the same time.
+Fitted fit_both(const Table& table, const std::string& target, const FitOptions& options);
 
 /// @}
 }  // namespace boat::zoo::tables

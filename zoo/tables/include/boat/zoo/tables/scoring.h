@@ -53,11 +53,12 @@ class Confusion {
 
 /// How a model that was fitted to the other folds did on one.
 struct FoldScore {
-  double accuracy = 0;     ///< The accuracy on the held-out fold.
-  double macro_f1 = 0;     ///< The mean F1 score of the classes, on the fold.
-  double rules = 0;        ///< The number of the model's rules.
-  double conditions = 0;   ///< The number of their conditions.
-  double fit_seconds = 0;  ///< The process's CPU time, on all threads.
+  double accuracy = 0;               ///< The accuracy on the held-out fold.
+  double macro_f1 = 0;               ///< The mean F1 score of the classes, on the fold.
+  double rules = 0;                  ///< The number of the model's rules.
+  double conditions = 0;             ///< The number of their conditions.
+  double fit_seconds = 0;            ///< The process's CPU time, on all threads.
+  double unrestricted_accuracy = 0;  ///< The accuracy without FitOptions::require.
 };
 
 /// Returns a fold from 0 to `count` - 1 for each row, with each class spread evenly over them.
