@@ -11,6 +11,11 @@ if(BOAT_ZOO)
   target_link_libraries(boat_bench PRIVATE boat::zoo_tasks)
   set_source_files_properties(main.cpp PROPERTIES COMPILE_DEFINITIONS BOAT_WITH_ZOO)
 
+  add_executable(boat_interfaces interfaces.cpp)
+  boat_configure_with_torch(boat_interfaces)
+  boat_optimize_lightly(boat_interfaces)
+  target_link_libraries(boat_interfaces PRIVATE boat::zoo)
+
   find_package(CLI11 REQUIRED)
   find_package(fmt REQUIRED)
   add_executable(boat_compare

@@ -27,37 +27,10 @@ import torch  # First, so that its C++ runtime is loaded, which may be newer tha
 import onnxruntime
 from inference_models import Kit, bi_real_18, vgg
 from onnxruntime import quantization
+from timing import Timer, race, timer
 from torch import Tensor, nn
 
 import boat
-
-Timer = Callable[[], float]  # Measures once, in milliseconds.
-ROUNDS = 7
-
-
-def timer(work: Callable[[], object], seconds: float = 0.05) -> Timer:
-    def measure() -> float:
-        work()
-        times: list[float] = []
-        while sum(times) < seconds:
-            start = time.perf_counter()
-            work()
-            times.append(time.perf_counter() - start)
-        return 1000 * statistics.median(times)
-
-    return measure
-
-
-def race(timers: Mapping[str, Timer]) -> dict[str, float]:
-    """Returns each one's median over rounds that take turns, so that all meet the same noise."""
-
-    def alone(measure: Timer) -> float:
-        if torch.get_num_threads() > 1:
-            time.sleep(0.3)  # The last engine's idle threads go on spinning for a while.
-        return measure()
-
-    rounds = [{name: alone(measure) for name, measure in timers.items()} for _ in range(ROUNDS)]
-    return {name: statistics.median(it[name] for it in rounds) for name in timers}
 
 
 def in_torch(model: Callable[[Tensor], object], input: Tensor, seconds: float = 0.05) -> Timer:

@@ -193,6 +193,8 @@ def milliseconds(work: Work) -> float:
         while time.perf_counter() - start < 0.2:
             work()
             rounds += 1
+        if torch.cuda.is_available():
+            torch.cuda.synchronize()
         means.append(1000 * (time.perf_counter() - start) / rounds)
     return statistics.median(means)
 
@@ -207,6 +209,7 @@ def our_milliseconds(program: str, name: str) -> float:
 def main(program: str, *wanted: str) -> None:
     if unknown := set(wanted) - {case[0] for case in CASES}:
         sys.exit(f"Unknown work: {', '.join(sorted(unknown))}")
+    torch.set_default_device("cuda" if torch.cuda.is_available() else "cpu")  # As boat_bench does.
     print("| Work | Shape | Form | `torch.compile`, ms | Ours, ms | Ratio |\n" + "|---" * 6 + "|")
     for work, shape, form, prepare in CASES:
         if wanted and work not in wanted:

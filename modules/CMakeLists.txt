@@ -3,11 +3,12 @@ boat_add_library(boat_modules modules src
   interrupt.cpp interruptible_loop.cpp reference.cpp
   cnf/binarize.cpp cnf/clause_tables.cpp cnf/cnf.cpp cnf/cnf_loss.cpp cnf/decode.cpp
   cnf/dimacs.cpp
-  dnf/conjunction.cpp dnf/disjunction.cpp dnf/dnf.cpp dnf/dnf_loss.cpp dnf/layer.cpp dnf/revival.cpp
-  dnf/semhash.cpp
+  dnf/conjunction.cpp dnf/disjunction.cpp dnf/dnf.cpp dnf/dnf_loss.cpp dnf/layer.cpp
+  dnf/matrix_form.cpp dnf/revival.cpp dnf/semhash.cpp
   rules/bit_matrix.cpp rules/diagnosis.cpp rules/rule_logic.cpp rules/rule_parser.cpp
   rules/rule_printer.cpp rules/rule_set.cpp rules/rule_syntax.cpp
   rules/proof/bans.cpp rules/proof/check.cpp rules/proof/circuit.cpp rules/proof/enforce.cpp
+  rules/proof/families.cpp
   rules/refine/draft.cpp rules/refine/refine.cpp rules/refine/sample.cpp rules/refine/search.cpp
   rules/refine/terms.cpp
   sat/cheapest.cpp sat/solver.cpp)

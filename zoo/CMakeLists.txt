@@ -81,9 +81,9 @@ boat_add_bundle(zoo_constraints boat_zoo_tasks)
 boat_add_bundle(zoo boat_zoo_tasks boat_zoo_table_reader)
 
 add_executable(boat_cli
-  cli/benchmark_flags.cpp cli/check.cpp cli/main.cpp cli/progress.cpp cli/report.cpp
-  cli/table_commands.cpp cli/table_fit.cpp cli/table_notes.cpp cli/table_use.cpp cli/train.cpp
-  cli/use.cpp)
+  cli/benchmark_flags.cpp cli/check.cpp cli/main.cpp cli/output.cpp cli/progress.cpp
+  cli/report.cpp cli/table_commands.cpp cli/table_fit.cpp cli/table_notes.cpp cli/table_use.cpp
+  cli/train.cpp cli/use.cpp)
 boat_configure_with_torch(boat_cli)
 set_target_properties(boat_cli PROPERTIES OUTPUT_NAME boat)
 target_compile_definitions(boat_cli PRIVATE BOAT_VERSION="${PROJECT_VERSION}")

@@ -8,7 +8,7 @@ endfunction()
 
 foreach(example
     constrained_bits custom_model feature_selection neural_dnf packed_inference parity_chain
-    pretrained second_order_bop shortest tour)
+    pretrained proofs second_order_bop shortest tour)
   boat_add_example(${example} boat::modules)
   add_test(NAME example_${example} COMMAND ${example})
 endforeach()

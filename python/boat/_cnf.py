@@ -101,7 +101,7 @@ class CnfLoss(nn.Module):
             return losses.sum()
         squares = _widened(logits).square().mean()
         if progress is not None:
-            early = (1 - as_progress(progress) / _native.EARLY_PART).clamp(0, 1)
+            early = (1 - as_progress(progress, squares.device) / _native.EARLY_PART).clamp(0, 1)
             squares = squares * (1 + self.early_bound * early).to(squares.dtype)
         return losses.mean().add(squares, alpha=self.bound)
 

@@ -1,10 +1,10 @@
 """The loss that trains a DNF."""
 
-import torch
 from torch import Tensor
 
 from boat._dnf import Dnf, DnfWeights
 from boat._ops import ops
+from boat._progress import as_progress
 
 
 def dnf_loss(
@@ -12,7 +12,7 @@ def dnf_loss(
     weights: DnfWeights,
     concepts: Tensor,
     targets: Tensor,
-    progress: float,
+    progress: float | Tensor,
     *,
     soft_concepts: Tensor | None = None,
     regularization: float = 1e-4,
@@ -26,15 +26,14 @@ def dnf_loss(
     Args:
         weights: One draw, `dnf.weights()`, which all terms share.
         targets: Zeros and ones, [batch, classes].
-        progress: The share of training done, in [0, 1].
+        progress: The share of training done, in [0, 1]. In a CUDA graph, a tensor on the GPU.
         soft_concepts: For the ranking: the sigmoids of the logits behind `concepts`.
     """
     if concepts.dim() != 2 or concepts.shape[0] == 0:
         raise ValueError(f"boat.dnf_loss: concepts must be [batch, {dnf.concepts}] and not empty")
     outputs: Tensor = dnf(concepts, weights)
     wanted = targets.to(outputs.dtype)
-    # As a tensor, it can change without torch.compile starting again.
-    share = torch.ones((), dtype=torch.float64, device="cpu") * progress
+    share = as_progress(progress, outputs.device)
     terms = [regularization, regularize_until, sharpness, sharpen_by, ranking]
     lengths = weights.literals.sum(0)
     loss: Tensor = ops.dnf_errors(outputs, wanted, lengths, weights.selection, share, terms)[0]

@@ -146,6 +146,7 @@ class FusedOptimizer(torch.optim.Optimizer):
     def add_param_group(self, param_group: dict[str, Any]) -> None:
         if not hasattr(self, "_core"):
             return super().add_param_group(param_group)
+        self._core.check_no_graph("add_param_group()")  # Replays write to the present state.
         saved = self.state_dict()
         super().add_param_group(param_group)
         try:

@@ -141,7 +141,8 @@ class BinaryParameter(nn.Module):
         self._own_twin().set_firmness(own_part(firmness, self.weight))
 
     def train(self, mode: bool = True) -> Self:
-        if not mode and isinstance(self.weight, nn.Parameter) and not self.weight.is_meta:
+        # On a GPU these checks would wait. There, a step reports bits that are not binary.
+        if not mode and isinstance(self.weight, nn.Parameter) and self.weight.is_cpu:
             try:
                 self._check(str(self), self.weight, self.temperature)
             except ValueError as error:

@@ -27,9 +27,13 @@ struct LongCall {
 /// A tree of modules that shares a Python model's tensors, for the C++ calls that take a model.
 struct Mirror {
   /// Returns the module at a dotted path, and makes any that are missing.
-  [[nodiscard]] torch::nn::Module& at(const std::string& path) const;
+  torch::nn::Module& at(const std::string& path);
+  /// Puts a module at a dotted path.
+  torch::nn::Module& add(const std::string& path, const std::shared_ptr<torch::nn::Module>& module);
 
   std::shared_ptr<torch::nn::Module> root = std::make_shared<torch::nn::Module>();
+  /// All but the root. A module finds a child only by copying the list of all.
+  std::unordered_map<std::string, torch::nn::Module*> by_path;
 };
 
 void bind_model(py::module_& module);

@@ -30,17 +30,8 @@ std::pair<std::string, std::string> split(const std::string& path) {
   return {dot == std::string::npos ? "" : path.substr(0, dot), path.substr(dot + 1)};
 }
 
-void add_bits(Mirror& mirror, const std::string& path,
-              const std::shared_ptr<torch::nn::Module>& bits) {
-  if (path.empty()) {
-    mirror.root = bits;
-  } else {
-    mirror.at(split(path).first).register_module(split(path).second, bits);
-  }
-}
-
 /// The tensors of a binary parameter or a packed kernel have come with it.
-void add_tensor(const Mirror& mirror, const std::string& path, const at::Tensor& tensor,
+void add_tensor(Mirror& mirror, const std::string& path, const at::Tensor& tensor,
                 bool is_parameter) {
   auto& owner = mirror.at(split(path).first);
   const auto name = split(path).second;
@@ -75,17 +66,21 @@ void load_archive(const Mirror& mirror, const Path& file) {
 
 }  // namespace
 
-torch::nn::Module& Mirror::at(const std::string& path) const {
-  auto module = root;
-  std::istringstream names(path);
-  for (std::string name; std::getline(names, name, '.');) {
-    const auto children = module->named_children();
-    module = children.contains(name)
-                 ? children[name]
-                 : module->register_module(name, std::make_shared<torch::nn::Module>());
-  }
-  return *module;
+// NOLINTBEGIN(misc-no-recursion): one level for each part of the path.
+torch::nn::Module& Mirror::at(const std::string& path) {
+  if (path.empty()) return *root;
+  const auto found = by_path.find(path);
+  return found != by_path.end() ? *found->second : add(path, std::make_shared<torch::nn::Module>());
 }
+
+torch::nn::Module& Mirror::add(const std::string& path,
+                               const std::shared_ptr<torch::nn::Module>& module) {
+  if (path.empty()) return *(root = module);
+  const auto [parent, name] = split(path);
+  at(parent).register_module(name, module);
+  return *(by_path[path] = module.get());
+}
+// NOLINTEND(misc-no-recursion)
 
 void bind_model(py::module_& module) {
   py::class_<Bits, std::shared_ptr<Bits>>(module, "Bits")
@@ -124,13 +119,12 @@ void bind_model(py::module_& module) {
 
   py::class_<Mirror>(module, "Mirror")
       .def(py::init())
-      .def("add_module",
-           [](const Mirror& self, const std::string& path) { std::ignore = self.at(path); })
+      .def("add_module", [](Mirror& self, const std::string& path) { self.at(path); })
       .def("add_bits", [](Mirror& self, const std::string& path,
-                          const std::shared_ptr<Bits>& bits) { add_bits(self, path, bits); })
+                          const std::shared_ptr<Bits>& bits) { self.add(path, bits); })
       .def("add_packed",
            [](Mirror& self, const std::string& path, const detail::PackedWeights& weights) {
-             add_bits(self, path, std::make_shared<detail::PackedKernel>(weights));
+             self.add(path, std::make_shared<detail::PackedKernel>(weights));
            })
       .def("add_tensor", add_tensor)
       .def("save_archive", save_archive)

@@ -144,6 +144,7 @@ void bind_optimizer(py::module_& module) {
              self.step();
            }))
       .def("synchronize", &Optimizer::synchronize)
+      .def("check_no_graph", &Optimizer::check_no_graph)
       .def("forget", &Optimizer::forget)
       .def("freeze", &Optimizer::freeze)
       .def("statistics",

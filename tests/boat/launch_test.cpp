@@ -1,5 +1,6 @@
 // What a GPU needs of a step: one launch, no waiting, and capture in a graph.
 
+#include <torch/nn/modules/container/modulelist.h>
 #include <torch/optim/sgd.h>
 
 #include <cmath>
@@ -39,6 +40,31 @@ TEST_P(Launch, ManyTensorsGetThePlainStepAndTheirOwnCounts) {
     EXPECT_ERROR(c10::str("'group0.tensor", count - 1, "' had 1 non-finite"),
                  (optimizer.step(), optimizer.synchronize()));
   }
+}
+
+// Beside a large tensor, a GPU's warps take several tiles each.
+TEST_P(Launch, ATensorsStepDoesNotDependOnTheOthers) {
+  const auto after_steps = [](std::int64_t others, const OptimizerOptions& options) {
+    at::manual_seed(4);
+    torch::nn::ModuleList model(BinaryParameter(coin_flips({77, 90})),
+                                BinaryParameter(at::zeros({others}, device())));
+    const auto bits = model->parameters().front();
+    const auto gradients = normal({3, 77, 90});
+    Optimizer optimizer(*model, options);
+    for (const auto& each : model->parameters()) each.mutable_grad() = at::zeros_like(each);
+    for (const auto& gradient : gradients.unbind()) {
+      bits.grad().copy_(gradient);
+      optimizer.step();
+    }
+    auto state = optimizer.state_dict();
+    std::erase_if(state, [](const auto& each) { return !each.first.starts_with("state.0."); });
+    EXPECT_FALSE(state.empty());
+    state["bits"] = bits;
+    state["flips"] = at::tensor(optimizer.statistics().total_flips);
+    return state;
+  };
+  for (const auto& options : {OptimizerOptions{}, {.bop = {.rate = 0.5, .threshold = 0.3}}})
+    EXPECT_TRUE(same(after_steps(7'000'000, options), after_steps(1, options)));
 }
 
 TEST_P(Launch, NoStepWaits) {
@@ -141,6 +167,13 @@ TEST_P(Launch, RefusesWhatAReplayWouldMiss) {
   EXPECT_ERROR("checkpoint must come before", optimizer.load_state_dict(optimizer.state_dict()));
   trainee.model.shift.mutable_grad().reset();
   EXPECT_ERROR("gradients for the same parameters", optimizer.step());
+
+  const auto loose = coin_flips({9});
+  loose.mutable_grad() = normal({9});
+  Bop bop({loose});
+  bop.step();
+  capture(device(), [&] { bop.step(); });
+  EXPECT_ERROR("add_param_group() must come before", bop.add_param_group({coin_flips({9})}, {}));
 
   Optimizer with_sgd(trainee.model, {}, [](const auto& parameters) {
     return std::make_unique<torch::optim::SGD>(parameters, torch::optim::SGDOptions(0.1));

@@ -18,6 +18,7 @@ using testing::ElementsAre;
 using testing::FieldsAre;
 
 BOAT_TEST_ON(ConstraintLoss, backends());
+BOAT_TEST_ON(ClauseKernels, backends_and_instruction_sets());
 
 at::Tensor integers(const std::vector<std::int64_t>& values, std::int64_t rows, at::Device device) {
   return at::tensor(values).view({rows, -1}).to(device);
@@ -106,6 +107,29 @@ TEST_P(ConstraintLoss, MatchesDenseAutogradOnRandomFormulas) {
     if (extras) evidence.guards = at::randint(-1, 4, {shape[0], 3}, at::kLong);
     // Eighths include 0, the threshold and 1, and their products are exact.
     expect_as_dense(cnf, at::randint(9, shape, at::kFloat) / 8, evidence, device());
+  }
+}
+
+// The batches fill vectors of samples and leave rests, and some atoms have hundreds of uses.
+TEST_P(ClauseKernels, MatchDenseAutogradOnLargerBatchesAndFormulas) {
+  const Warnings warnings;
+  std::mt19937 random(2);  // NOLINT(bugprone-random-generator-seed)
+  for (const std::int64_t batch : {3, 16, 37}) {
+    for (const int clauses : {12, 600}) {
+      Cnf cnf;
+      const auto atoms = cnf.add_atoms("a", 9);
+      const std::array guards{cnf.add_guard("g"), cnf.add_guard("h")};
+      for (int clause = 0; clause < clauses; ++clause) {
+        std::vector<CnfLiteral> literals;
+        if (clause % 4 == 0) literals.push_back(!guards.at(random() % 2));
+        for (auto atom = random() % 9; atom < 9; atom += 1 + random() % 3)
+          literals.push_back(random() % 2 == 0 ? atoms[atom] : !atoms[atom]);
+        cnf.add_clause(literals);
+      }
+      expect_as_dense(cnf, at::randint(9, {batch, 9}, at::kFloat) / 8,
+                      {random_facts({batch, 9}, 0.4), at::randint(-1, 2, {batch, 2}, at::kLong)},
+                      device());
+    }
   }
 }
 

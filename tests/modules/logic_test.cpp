@@ -79,6 +79,35 @@ TEST_P(Logic, TheMatrixFormMatchesOnBooleanConcepts) {
   expect_matches(conjunction, matrix, uniform({70, 13}) > 0.5, noisy_weights(13, 37, device()));
 }
 
+// A GPU takes a large layer as a matrix product, and then finds out whether it may.
+TEST_P(Logic, ALargeLayerIsExactWhetherOrNotItsConceptsAreBoolean) {
+  const auto weights = partly_rounded(noisy_weights(64, 1024, device()), 0.5);
+  const auto gradient = normal({256, 1024});
+  const auto concepts = coin_flips({256, 64});
+  const auto results = [&](bool in_halves) {
+    const auto leaf = weights.detach().requires_grad_();
+    std::vector<at::Tensor> outputs;
+    for (const auto& part : concepts.chunk(in_halves ? 2 : 1))
+      outputs.push_back(conjunction(part, leaf));
+    const auto output = at::cat(outputs);
+    return std::pair(output, torch::autograd::grad({output}, {leaf}, {gradient}).front());
+  };
+  for (const float last : {1.0F, 0.5F}) {
+    concepts[-1][-1].fill_(last);
+    const auto expected = results(/*in_halves=*/true);  // Each is too small for a matrix product.
+    at::autocast::set_autocast_enabled(device().type(), true);
+    at::globalContext().setAllowTF32CuBLAS(true);
+    std::optional<Waits> waits(std::in_place);
+    const auto actual = results(/*in_halves=*/false);
+    waits.reset();
+    at::globalContext().setAllowTF32CuBLAS(false);
+    at::autocast::set_autocast_enabled(device().type(), false);
+    EXPECT_THAT(Waits::calls(), testing::IsEmpty());
+    EXPECT_TRUE(close(actual.first, expected.first, 2e-5)) << last;
+    EXPECT_TRUE(close(actual.second, expected.second, 2e-5)) << last;
+  }
+}
+
 TEST_P(Logic, TheLayerAndItsLossMatchThePlainFormulasWithoutWaiting) {
   modules::Dnf dnf({.concepts = 6, .classes = 3, .rules = 5});
   const auto concepts = uniform({9, 6}).requires_grad_();

@@ -101,31 +101,80 @@ TEST_F(Refine, RefusesBadArguments) {
 
 BOAT_TEST_ON(Popcount, backends_and_instruction_sets());
 
-TEST_P(Popcount, CountsAsThePlainLoopDoes) {
+using Words = std::vector<std::uint64_t>;
+
+Words random_words(std::int64_t count) {
+  std::mt19937_64 random(at::randint(1 << 30, {}).item<int>());
+  Words words(count);
+  std::ranges::generate(words, std::ref(random));
+  return words;
+}
+
+TEST_P(Popcount, JoinsAndOverrulesAsThePlainLoopDoes) {
   namespace kernels = modules::kernels;
-  std::mt19937_64 random(at::randint(1000, {}).item<int>());
-  for (const std::int64_t words : {1, 7, 8, 33, 300}) {
-    std::vector<std::uint64_t> table(2 * words * kernels::kBlock);
-    std::ranges::generate(table, std::ref(random));
-    std::vector<kernels::Chosen> chosen;
-    std::vector<double> expected(2 * kernels::kBlock, 1);
+  for (const std::int64_t words : {1, 7, 8, 33}) {
+    const auto a = random_words(words);
+    const auto b = random_words(words);
+    const auto c = random_words(words);
+    const auto joined = [&](kernels::Join how) {
+      auto result = a;
+      kernels::join(result, how, b.data());
+      return result;
+    };
+    auto wrong = c;
+    const std::vector<kernels::Verdict> verdicts{{a.data(), b.data()}, {b.data(), c.data()}};
+    kernels::overrule(wrong, verdicts);
     std::int64_t both = 0;
+    for (std::int64_t i = 0; i < words; ++i) {
+      EXPECT_EQ(joined(kernels::Join::Both)[i], a[i] & b[i]);
+      EXPECT_EQ(joined(kernels::Join::Either)[i], a[i] | b[i]);
+      EXPECT_EQ(joined(kernels::Join::Without)[i], a[i] & ~b[i]);
+      EXPECT_EQ(wrong[i], (b[i] & ~c[i]) | (~b[i] & (a[i] | c[i])));
+      both += std::popcount(a[i] & b[i]);
+    }
+    EXPECT_EQ(kernels::count_both(a, b), both);
+  }
+}
+
+TEST_P(Popcount, WeighsColumnsAsThePlainLoopDoes) {
+  namespace kernels = modules::kernels;
+  constexpr auto kColumns = 2 * kernels::kBlock;
+  for (const std::int64_t words : {1, 7, 8, 33, 300}) {
+    const auto table = random_words(words * kColumns);
+    auto a = random_words(words);
+    for (std::int64_t word = 1; word < words; word += 3) a[word] = 0;
+    const auto b = random_words(words);
+    const auto c = random_words(words);
+    std::vector<double> expected(kColumns, 1);
+    std::int64_t rows = 0;
     for (std::int64_t word = 0; word < words; ++word) {
-      both += std::popcount(table[word] & table[words + word]);
-      if (word % 3 == 1) continue;
-      chosen.push_back({word, random()});
-      for (std::int64_t column = 0; column < std::ssize(expected); ++column) {
+      const auto all = a[word] & b[word] & c[word];
+      rows += std::popcount(all);
+      for (std::int64_t column = 0; column < kColumns; ++column) {
         const auto place =
             (column / kernels::kBlock * words + word) * kernels::kBlock + column % kernels::kBlock;
-        expected[column] += 0.5 * std::popcount(table[place] & chosen.back().rows);
+        expected[column] += 0.5 * std::popcount(table[place] & all);
       }
     }
-    std::vector<double> sums(expected.size(), 1);
-    kernels::count_columns(table.data(), words, chosen, 0.5, sums);
+    Words places(words + kernels::kChosenSlack);
+    auto kept = places;
+    kernels::Chosen chosen{places.data(), kept.data()};
+    kernels::choose(a, b.data(), c.data(), chosen);
+    EXPECT_EQ(chosen.rows, rows);
+    std::vector<std::int32_t> counts(kColumns);
+    kernels::count_columns(table.data(), words, chosen, counts);
+    const std::vector<double> ones(kColumns, 1);
+    auto sums = ones;
+    kernels::add_weighted(sums, 0.5, counts.data(), /*is_first=*/false);
     EXPECT_EQ(sums, expected);
-    EXPECT_EQ(
-        kernels::count_both(std::span(table).first(words), std::span(table).subspan(words, words)),
-        both);
+    const auto [least, greatest] = std::ranges::minmax(expected);
+    EXPECT_EQ(kernels::extreme_differences(sums, ones.data()), std::pair(least - 1, greatest - 1));
+
+    const auto hash = chosen.hash;
+    kernels::choose(c, a.data(), b.data(), chosen);
+    EXPECT_EQ(chosen.hash, hash);
+    kernels::choose(a, b.data(), b.data(), chosen);
+    EXPECT_NE(chosen.hash, hash);
   }
 }
 

@@ -64,6 +64,27 @@ RC_GTEST_PROP(RuleProperties, TheLayerAndEveryFormOfItsRulesAgreeOnEveryInput, (
   RC_ASSERT(simplify(simplify(rules)) == simplify(rules));
 }
 
+// The atoms are 16 apart, so that the sketches of different literals often share a bit.
+RC_GTEST_PROP(RuleProperties, SimplifyingLeavesNoPairThatItCouldShorten, ()) {
+  std::vector<modules::Rule> rules(any_from(2, 60));
+  for (auto& rule : rules) {
+    for (auto atom = any_from(0, 4); atom < 10; atom += any_from(1, 4))
+      rule.conditions.push_back({16 * atom, any_from(0, 1) == 1});
+  }
+  const modules::RuleSet start(modules::numbered_names("c", 160, 1), {"x"}, rules);
+  const auto simple = simplify(start);
+  RC_ASSERT(equivalent(start, simple));
+  for (const auto& rule : simple.rules()) {
+    for (const auto& other : simple.rules()) {
+      std::vector<modules::Literal> extra;
+      std::ranges::set_difference(other.conditions, rule.conditions, std::back_inserter(extra));
+      RC_ASSERT(extra.empty() == (&rule == &other));
+      if (extra.size() == 1)
+        RC_ASSERT(std::ranges::count(rule.conditions, extra[0].opposite()) == 0);
+    }
+  }
+}
+
 RC_GTEST_PROP(RuleProperties, EquivalenceIsAgreementOnEveryInput, ()) {
   const auto concepts = any_from(1, 4);
   const auto first = any_layer(concepts, 1)->extract_rules();

@@ -1,3 +1,6 @@
+#include <csignal>
+#include <thread>
+
 #include <boat/zoo/train/json.h>
 #include "samples.h"
 
@@ -32,6 +35,25 @@ TEST_F(TableCommand, FitPrintsTheTypesAndWritesRulesThatEvalScores) {
   const auto json = Json::parse(boat({"eval", "new.rules", "loans.csv", "--json"}).output);
   EXPECT_EQ(json["accuracy"], 1);
   EXPECT_EQ(json["conditions"], 5);
+}
+
+TEST_F(TableCommand, AFitThatIsStoppedLeavesNoFile) {
+  const auto files = [&] {
+    return std::ranges::distance(std::filesystem::directory_iterator(folder.path()));
+  };
+  write("loans.csv", csv_of(loans(20'000)));
+  const auto before = files();
+  for (const int signal : {SIGINT, SIGTERM}) {
+    Process fit({this_program().replace_filename("boat"), "fit", "loans.csv", "--target", "loan",
+                 "--effort", "1000", "-o", "new.rules"},
+                folder.path());
+    for (int tries = 0; tries < 3000 && files() == before; ++tries)
+      std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    fit.send(signal);
+    EXPECT_EQ(fit.wait().status, -signal);
+    EXPECT_EQ(files(), before);
+  }
 }
 
 TEST_F(TableCommand, FitPointsOutWhatMayBeAMistake) {

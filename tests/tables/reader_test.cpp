@@ -1,5 +1,7 @@
+#include <arrow/array/util.h>
 #include <arrow/builder.h>
 #include <arrow/io/file.h>
+#include <arrow/io/memory.h>
 #include <arrow/table.h>
 #include <parquet/arrow/writer.h>
 #include <zlib.h>
@@ -106,6 +108,21 @@ TEST_F(Reader, ReadsParquet) {
   expect_clean(file);
   std::filesystem::resize_file(file, 100);
   EXPECT_ERROR("table.parquet", tables::read_table(file));
+}
+
+TEST_F(Reader, AParquetFileJustPastTheLimitIsRefusedUnread) {
+  constexpr int kColumns = 200;
+  const auto empty =
+      arrow::MakeArrayOfNull(arrow::int32(), tables::kMostCells / kColumns + 1).ValueOrDie();
+  arrow::FieldVector fields;
+  for (int column = 0; column < kColumns; ++column)
+    fields.push_back(arrow::field(c10::str("x", column), empty->type()));
+  const auto stream = arrow::io::BufferOutputStream::Create().ValueOrDie();
+  const auto table = arrow::Table::Make(arrow::schema(fields), std::vector(kColumns, empty));
+  ASSERT_TRUE(parquet::arrow::WriteTable(*table, arrow::default_memory_pool(), stream).ok());
+  auto bytes = stream->Finish().ValueOrDie()->ToString();
+  bytes.replace(5, 100, 100, '\xFF');  // To read the first page would give another error.
+  EXPECT_ERROR("past the limit of 200 million", tables::read_table(write("big.parquet", bytes)));
 }
 
 TEST_F(Reader, KeepsQuotedNewlinesAndLabelsAsWritten) {

@@ -190,11 +190,12 @@ class ConstraintRecipes : public testing::Test {
 };
 
 TEST_F(ConstraintRecipes, LearnToReadDigitsWithoutTheirLabels) {
-  for (const auto& [name, changes] : {std::pair<std::string, Json>{"mnist-add", {{"digits", 1}}},
-                                      {"mnist-add", {{"digits", 2}}},
-                                      {"mnist-add", {{"digits", 8}, {"examples", 600}}},
-                                      {"add2x2", {{"epochs", 1}}},
-                                      {"member", {{"epochs", 2}}}}) {
+  for (const auto& [name, changes] :
+       {std::pair<std::string, Json>{"mnist-add", {{"digits", 1}}},
+        {"mnist-add", {{"digits", 2}}},
+        {"mnist-add", {{"digits", 8}, {"width", 8}, {"batch_size", 32}}},
+        {"add2x2", {{"epochs", 1}}},
+        {"member", {{"epochs", 2}}}}) {
     const auto metrics = train(on_images(name, changes));
     EXPECT_GT(metrics.at("digit_accuracy"), 0.95) << name << changes;
     EXPECT_GT(metrics.at("label_accuracy"), 0.9) << name << changes;

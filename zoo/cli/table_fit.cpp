@@ -13,6 +13,7 @@
 #include <boat/zoo/tables/scoring.h>
 #include <boat/zoo/train/errors.h>
 #include <boat/zoo/train/json.h>
+#include "output.h"
 #include "table_commands.h"
 #include "table_notes.h"
 
@@ -99,7 +100,8 @@ void print_row(const std::string& limit, const Json& means) {
 
 void fit_table(const TableArguments& arguments) {
   check_output(arguments);
-  detail::PendingFile out(arguments.out);  // A place that cannot be written is refused at once.
+  TORCH_CHECK_VALUE(!arguments.out.empty(), "the output needs a name");
+  Output out(arguments.out);  // A place that cannot be written is refused at once.
   const auto [table, options] = prepare(arguments);
   const auto& target = arguments.reading.target;
   auto types = Json::object();

@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <iostream>
 
-#include <boat/detail/files.h>
 #include <boat/zoo/tables/export.h>
 #include <boat/zoo/tables/rule_file.h>
 #include <boat/zoo/tables/scoring.h>
 #include <boat/zoo/train/json.h>
+#include "output.h"
 #include "table_commands.h"
 
 namespace boat::cli {
@@ -19,30 +19,6 @@ namespace {
 using tables::Batch;
 using tables::Model;
 using zoo::Json;
-
-/// Standard output, or a file that appears only when it is whole.
-class Output {
- public:
-  explicit Output(const TableArguments& arguments) {
-    check_output(arguments);
-    if (!arguments.out.empty()) file_.emplace(arguments.out);
-  }
-
-  void write(std::string_view text) {
-    if (file_) {
-      file_->write(text);
-    } else {
-      TORCH_CHECK(std::cout << text, "the result could not be written to standard output");
-    }
-  }
-
-  void commit() {
-    if (file_) file_->commit();
-  }
-
- private:
-  std::optional<detail::PendingFile> file_;
-};
 
 tables::BatchOptions columns_for(const Model& model, const TableArguments& arguments) {
   tables::BatchOptions options{
@@ -199,7 +175,8 @@ void evaluate_table(const TableArguments& arguments) {
 
 void predict_table(const TableArguments& arguments) {
   const auto model = tables::load(arguments.model);
-  Output output(arguments);
+  check_output(arguments);
+  Output output(arguments.out);
   std::string
       text;  // The header waits for the first rows, so that a file that is refused gives nothing.
   for (const auto& name : arguments.keep) text += tables::csv_cell(name) + ',';
@@ -247,7 +224,8 @@ void export_rules(const TableArguments& arguments) {
     return arguments.name.empty() ? usual : arguments.name;
   };
   const auto dialect = tables::parse_dialect(arguments.dialect);
-  Output output(arguments);
+  check_output(arguments);
+  Output output(arguments.out);
   std::vector<std::string> notes;
   if (arguments.format == "sql") {
     output.write(to_sql(model, name("data"), dialect));

@@ -107,6 +107,10 @@ class FusedOptimizer : public torch::optim::Optimizer {
   /// Calls load_state_dict(), for `torch::load`.
   void load(torch::serialize::InputArchive& archive) final;
 
+  /// Throws if a step has been captured in a CUDA graph, for a call that its replays would miss.
+  /// @param call What the message calls it.
+  void check_no_graph(const char* call) const;
+
  protected:
   /// @cond
   /// @param name What error messages call this optimizer.
@@ -120,9 +124,6 @@ class FusedOptimizer : public torch::optim::Optimizer {
 
   /// Throws if the batch is for a CUDA graph, which cannot follow `feature`.
   void check_not_captured(const detail::StepBatch& batch, const char* feature) const;
-
-  /// Throws if a step has been captured, for a call whose effect the replays would miss.
-  void check_no_graph(const char* call) const;
 
   /// Returns the state that load_state_dict() would commit, or throws.
   [[nodiscard]] std::vector<detail::Slot> read_slots(const StateDict& state) const;

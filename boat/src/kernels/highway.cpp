@@ -1,7 +1,8 @@
-// The CPU's twins of the functors in noise.h and budget.h, and of those that step.h gathers, which
-// are the definition.
+// The CPU's twins of the functors in noise.h, budget.h and power.h, and of those that step.h
+// gathers, which are the definition.
 
 #include <algorithm>
+#include <array>
 #include <atomic>
 #include <mutex>
 #include <vector>
@@ -149,6 +150,26 @@ Tally step_tiles(const Step& step, std::int64_t begin, std::int64_t end) {
   return tally + update(step.bop, step.adam, step.range_of(begin, end));
 }
 
+/// Returns the two totals of a SquareSum over some of its gradients.
+std::array<double, 2> square_totals(const float* gradient, std::int64_t count) {
+  const hn::Half<decltype(kFloats)> half;
+  const hn::Rebind<double, decltype(half)> doubles;
+  auto low = hn::Zero(doubles);
+  auto high = low;
+  std::int64_t usable = 0;
+  for (std::int64_t i = 0; i < count; i += lanes()) {
+    const auto slopes = load(gradient + i, count - i, /*padding=*/NAN);
+    const auto counts = hn::Le(hn::Abs(slopes), splat(kLargestGradient));
+    const auto kept = hn::IfThenElseZero(counts, slopes);
+    const auto first = hn::PromoteLowerTo(doubles, kept);
+    const auto second = hn::PromoteUpperTo(doubles, kept);
+    low = hn::MulAdd(first, first, low);
+    high = hn::MulAdd(second, second, high);
+    usable += static_cast<std::int64_t>(hn::CountTrue(kFloats, counts));
+  }
+  return {hn::ReduceSum(doubles, hn::Add(low, high)), static_cast<double>(usable)};
+}
+
 }  // namespace
 }  // namespace boat::kernels::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -159,6 +180,7 @@ namespace {
 
 HWY_EXPORT(noise_tiles);
 HWY_EXPORT(step_tiles);
+HWY_EXPORT(square_totals);
 HWY_EXPORT(pack_sides);
 HWY_EXPORT(restore_budgets);
 
@@ -192,6 +214,23 @@ void cpu_step(const Steps& steps) {
   if (steps.clock.now != nullptr) ++*steps.clock.now;
 }
 
+void cpu_sum_squares(const SquareSum& in) {
+  constexpr std::int64_t kPart = 1
+                                 << 14;  // Fixed parts give the same sum on any number of threads.
+  std::vector<std::array<double, 2>> parts(detail::tiles_of(in.count, kPart));
+  detail::parallel_for(std::ssize(parts), kPart, [&](std::int64_t begin, std::int64_t end) {
+    for (auto part = begin; part < end; ++part) {
+      parts[part] = HWY_DYNAMIC_DISPATCH(square_totals)(in.gradient + part * kPart,
+                                                        std::min(kPart, in.count - part * kPart));
+    }
+  });
+  in.totals[0] = in.totals[1] = 0;
+  for (const auto [squares, usable] : parts) {
+    in.totals[0] += squares;
+    in.totals[1] += usable;
+  }
+}
+
 void cpu_budget(const BudgetUpdate& budget) {
   std::atomic<std::int64_t> flips = 0;
   // Groups are taken in runs that stay in the cache.
@@ -219,6 +258,8 @@ detail::Backends<Kernels>& backends() {
       .cpu = {.noise = cpu_noise,
               .step = cpu_step,
               .budget = cpu_budget,
+              .sum_squares = cpu_sum_squares,
+              .follow_power = [](const PowerUpdate& update) { update(0); },
               .is_capturing = [] { return false; }},
 #ifdef BOAT_WITH_CUDA
       .cuda = cuda_kernels(),

@@ -71,7 +71,8 @@ class InertiaLanes {
     for (noted_ = 0; any_worn_ != 0; any_worn_ &= any_worn_ - 1) {
       const auto [first, scale, lanes_worn] = notes_[std::countr_zero(any_worn_)];
       for (auto rest = lanes_worn; rest != 0; rest &= rest - 1) {
-        rule_.flip(first + std::countr_zero(rest), scale);
+        const auto i = first + std::countr_zero(rest);
+        rule_.flip(i, rule_.read(i), scale);
       }
       tally.flips += std::popcount(lanes_worn);
     }
@@ -117,7 +118,7 @@ class InertiaLanes {
     }
     for (; i < range.end; ++i) {
       auto& sum = sums[(i - range.begin) % Rule::kPartialSums];
-      sum = rule_.add_square(i, sum);
+      sum = InertiaUpdate::add_square(read_float(rule_.gradient, rule_.format, i), sum);
     }
     return detail::sum_by_halves(sums);
   }
@@ -144,7 +145,8 @@ class InertiaLanes {
 
   [[nodiscard]] HWY_NOINLINE Tally update_each(Range range, float scale) const {
     Tally tally;
-    for (auto i = range.begin; i < range.end; ++i) tally = tally + rule_.update(i, scale);
+    for (auto i = range.begin; i < range.end; ++i)
+      tally = tally + rule_.write(i, rule_.read(i), scale);
     return tally;
   }
 

@@ -100,9 +100,8 @@ struct InertiaUpdate {
   }
 
   /// Adds one gradient's square to a partial sum.
-  [[nodiscard]] BOAT_HOST_DEVICE float add_square(std::int64_t i, float sum) const {
-    const float value = read_float(gradient, format, i);
-    return is_usable(value) ? fmaf(value, value, sum) : sum;
+  BOAT_HOST_DEVICE static float add_square(float slope, float sum) {
+    return is_usable(slope) ? fmaf(slope, slope, sum) : sum;
   }
 
   /// Returns a block's new #power, given the sum of the squares of its `size` gradients, which
@@ -118,18 +117,27 @@ struct InertiaUpdate {
     return block_power > 0 ? agility / sqrtf(block_power) : 0;
   }
 
-  /// Flips a bit whose firmness has been worn through, and gives it a new one.
-  BOAT_HOST_DEVICE void flip(std::int64_t i, float scale) const {
-    const float scaled = read_float(gradient, format, i) * scale;
-    const float earned = kFirmnessPerSquare * scaled * scaled;
-    firmness[i] = static_cast<int>(fminf(fmaxf(earned, kLeastAfterFlip), kMostFirmness));
-    write_bit(bits, format, i, low + 1 - read_float(bits, format, i));
+  struct Element {
+    float bit, slope;
+    int firmness;
+  };
+
+  [[nodiscard]] BOAT_HOST_DEVICE Element read(std::int64_t i) const {
+    return {read_float(bits, format, i), read_float(gradient, format, i), firmness[i]};
   }
 
-  [[nodiscard]] BOAT_HOST_DEVICE Tally update(std::int64_t i, float scale) const {
-    const float bit = read_float(bits, format, i);
-    const float slope = read_float(gradient, format, i);
-    const int before = firmness[i];
+  /// Flips a bit whose firmness has been worn through, and gives it a new one.
+  BOAT_HOST_DEVICE void flip(std::int64_t i, const Element& old, float scale) const {
+    const float scaled = old.slope * scale;
+    const float earned = kFirmnessPerSquare * scaled * scaled;
+    firmness[i] = static_cast<int>(fminf(fmaxf(earned, kLeastAfterFlip), kMostFirmness));
+    write_bit(bits, format, i, low + 1 - old.bit);
+  }
+
+  /// @param scale Its block's scale_for().
+  [[nodiscard]] BOAT_HOST_DEVICE Tally write(std::int64_t i, const Element& old,
+                                             float scale) const {
+    const auto [bit, slope, before] = old;
     const bool binary = bit == low || bit == 1;
     const bool usable = is_usable(slope);
     if (!binary || !usable) return {0, usable ? 0 : 1, binary ? 0 : 1};
@@ -140,10 +148,10 @@ struct InertiaUpdate {
         (dither + static_cast<std::uint32_t>(i) * kDitherPerIndex) >> (32 - kFractionBits));
     const int after = before + ((push + fraction) >> kFractionBits);
     if (after < 0) {
-      flip(i, scale);
+      flip(i, old, scale);
       return {1, 0, 0};
     }
-    firmness[i] = detail::least(after, kMostFirmness);
+    firmness[i] = after < kMostFirmness ? after : kMostFirmness;
     return {};
   }
 };

@@ -3,6 +3,7 @@
 #include <boat/detail/backends.h>
 #include "budget.h"
 #include "noise.h"
+#include "power.h"
 #include "step.h"
 
 namespace boat::kernels {
@@ -12,6 +13,8 @@ struct Kernels {
   void (*noise)(const Noise&);
   void (*step)(const Steps&);
   void (*budget)(const BudgetUpdate&);
+  void (*sum_squares)(const SquareSum&);
+  void (*follow_power)(const PowerUpdate&);
   bool (*is_capturing)();  ///< Whether launches now go into a CUDA graph.
 };
 

@@ -31,14 +31,21 @@ struct Noise {
 
   /// Handles one column; there are `tiles() * kTileColumns`.
   BOAT_HOST_DEVICE void operator()(std::int64_t column) const {
-    const Philox random(*key, column);
     const auto first = column / kTileColumns * kTileSize + column % kTileColumns;
+    // All is read before anything is written, so that a GPU waits for memory once.
+    float weights[4] = {};
+    float scales[4] = {};
+    for (int row = 0; row < 4; ++row) {
+      const auto i = detail::least(first + row * kTileColumns, count - 1);
+      weights[row] = bits[i];
+      scales[row] = scale[i];
+    }
+    const Philox random(*key, column);
     for (int row = 0; row < 4; ++row) {
       const auto i = first + row * kTileColumns;
-      if (i >= count) return;
-      const float bit = 2 * bits[i] > low + 1 ? 1 : low;  // An average reads as the majority.
-      const float shift = (low + 1 - 2 * bit) * scale[i] * random.uniform(row);
-      output[i] = add_bits ? bit + shift : shift;
+      const float bit = 2 * weights[row] > low + 1 ? 1 : low;  // An average reads as the majority.
+      const float shift = (low + 1 - 2 * bit) * scales[row] * random.uniform(row);
+      if (i < count) output[i] = add_bits ? bit + shift : shift;
     }
   }
 };

@@ -48,7 +48,9 @@ struct Step {
   /// blocks of InertiaUpdate.
   std::int64_t tile_size = 256;
 
-  [[nodiscard]] std::int64_t tiles() const { return detail::tiles_of(total, tile_size); }
+  [[nodiscard]] BOAT_HOST_DEVICE std::int64_t tiles() const {
+    return detail::tiles_of(total, tile_size);
+  }
 
   /// Returns how many elements of the whole tensor a tile has.
   [[nodiscard]] BOAT_HOST_DEVICE std::int64_t size_of(std::int64_t tile) const {
@@ -76,17 +78,6 @@ struct Step {
       step.adam.square_scale /= sqrtf(growth(square_mass, adam.square_rate, steps));
     }
     return step;
-  }
-
-  /// Steps one element. All is read before anything is written, so that a GPU waits for memory
-  /// once.
-  /// @param scale Its tile's InertiaUpdate::scale_for().
-  BOAT_HOST_DEVICE Tally operator()(std::int64_t i, float scale) const {
-    const auto value = adam.values != nullptr ? adam.read(i) : AdamUpdate::Element{};
-    Tally tally;
-    if (bop.bits != nullptr) tally = bop.write(i, bop.read(i));
-    if (inertia.power != nullptr) tally = inertia.update(i, scale);
-    return adam.values != nullptr ? tally + adam.write(i, value) : tally;
   }
 };
 

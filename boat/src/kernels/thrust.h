@@ -5,97 +5,55 @@
 #include <boat/detail/launchers.h>
 #include "budget_thrust.h"
 #include "kernels.h"
+#include "step_thrust.h"
 
 namespace boat::kernels {
 
-/// Steps up to `kCapacity` tensors in one launch. The table travels in the launch's arguments, so
-/// nothing is copied to the device beforehand, and a CUDA graph keeps its own copy.
-template <int kCapacity>
-struct StepTable {
-  static constexpr std::int64_t kWarp = detail::kWarp;  ///< The workers of a tile.
-  static_assert(kWarp == InertiaUpdate::kPartialSums);
+/// The two totals of a SquareSum in parts, each over every `parts`-th element.
+struct SquareParts {
+  SquareSum in;
+  std::int64_t parts;
+  double* sums;  ///< [2, parts]
 
-  Step steps[kCapacity] = {};
-  std::int64_t first_tiles[kCapacity + 1] = {};
-  int size = 0;
-  Tally* tallies;
-  Clock clock;
-
-  explicit StepTable(const Steps& given) : tallies(given.tallies), clock(given.clock) {
-    for (const auto& step : given.each) {
-      first_tiles[size + 1] = first_tiles[size] + step.tiles();
-      steps[size++] = step;
+  BOAT_HOST_DEVICE void operator()(std::int64_t part) const {
+    double squares = 0;
+    double usable = 0;
+    for (auto i = part; i < in.count; i += parts) {
+      const double slope = in.gradient[i];
+      if (!is_usable(in.gradient[i])) continue;
+      squares += slope * slope;
+      ++usable;
     }
-  }
-
-  [[nodiscard]] std::int64_t items() const { return first_tiles[size] * kWarp; }
-
-  BOAT_HOST_DEVICE static float sum_of_squares(const InertiaUpdate& inertia, std::int64_t block,
-                                               Range range, std::int64_t lane) {
-    if (inertia.squares != nullptr && !inertia.measures_only) return inertia.squares[block];
-    return detail::sum_over_warp(lane, [&](std::int64_t own) {
-      float sum = 0;
-      for (auto i = range.begin + own; i < range.end; i += kWarp) sum = inertia.add_square(i, sum);
-      return sum;
-    });
-  }
-
-  BOAT_HOST_DEVICE void operator()(std::int64_t worker) const {
-    const auto tile = worker / kWarp;
-    int row = 0;
-    for (int past = size; past - row > 1;) {
-      const int middle = (row + past) / 2;
-      row = first_tiles[middle] <= tile ? middle : row;
-      past = row == middle ? past : middle;
-    }
-    const auto step = steps[row].as_of(clock);
-    const auto block = tile - first_tiles[row];
-    const auto lane = worker % kWarp;
-    const auto range = step.range_of(block, block + 1);
-    const auto& inertia = step.inertia;
-    float scale = 0;
-    if (inertia.power != nullptr) {
-      const float sum = sum_of_squares(inertia, block, range, lane);
-      if (inertia.measures_only) {
-        inertia.squares[block] = sum;
-        return;
-      }
-      const float power = inertia.next_power(block, sum, step.size_of(block));
-      if (detail::is_last_in_warp(lane)) inertia.power[block] = power;
-      scale = inertia.scale_for(power);
-    }
-    Tally tally;
-    BOAT_KEEP_LOOP
-    for (auto i = range.begin + lane; i < range.end; i += kWarp) tally = tally + step(i, scale);
-    detail::add_count(&tallies[row].flips, tally.flips);
-    detail::add_count(&tallies[row].non_finite, tally.non_finite);
-    detail::add_count(&tallies[row].non_binary, tally.non_binary);
+    sums[part] = squares;
+    sums[parts + part] = usable;
   }
 };
 
-struct Tick {
-  Clock clock;
+/// The edge of a row in a table: its start, or with a `shift` of 1 its end.
+struct RowEdge {
+  std::int64_t length;
+  std::int64_t shift;
 
-  BOAT_HOST_DEVICE void operator()(std::int64_t /*item*/) const { ++*clock.now; }
+  BOAT_HOST_DEVICE std::int64_t operator()(std::int64_t row) const {
+    return (row + shift) * length;
+  }
 };
 
-// From CUDA 12.1, a launch's arguments may fill 32 kB. Short ones are quicker to send.
-inline constexpr int kShortTable = 16;
-inline constexpr int kLongTable = 128;
-static_assert(sizeof(StepTable<kLongTable>) < 32'000);
+struct Lookup {
+  const double* values;
+
+  BOAT_HOST_DEVICE double operator()(std::int64_t i) const { return values[i]; }
+};
 
 template <typename Launcher>
-void launch_steps(const Steps& steps) {
-  for (std::size_t first = 0; first < steps.each.size(); first += kLongTable) {
-    const auto size = std::min<std::size_t>(kLongTable, steps.each.size() - first);
-    const Steps part{steps.each.subspan(first, size), steps.tallies + first, steps.clock};
-    if (size <= kShortTable) {
-      Launcher::launch_large(StepTable<kShortTable>(part));
-    } else {
-      Launcher::launch_large(StepTable<kLongTable>(part));
-    }
-  }
-  if (steps.clock.now != nullptr) detail::launch<Launcher>(1, Tick{steps.clock});
+void launch_square_sum(const SquareSum& in) {
+  const auto parts = std::min<std::int64_t>(detail::tiles_of(in.count, 16), 1 << 17);
+  const auto sums = Launcher::template scratch<double>(2 * parts);
+  detail::launch<Launcher>(parts, SquareParts{in, parts, sums.get()});
+  detail::sum_segments<Launcher>(
+      detail::SegmentSums<double, RowEdge, RowEdge, Lookup>{
+          2, {parts, 0}, {parts, 1}, {sums.get()}, in.totals},
+      parts);
 }
 
 template <typename Launcher>
@@ -105,6 +63,8 @@ Kernels thrust_kernels() {
           [](const Noise& noise) { detail::launch<Launcher>(noise.tiles() * kTileColumns, noise); },
       .step = launch_steps<Launcher>,
       .budget = launch_budget<Launcher>,
+      .sum_squares = launch_square_sum<Launcher>,
+      .follow_power = [](const PowerUpdate& update) { detail::launch<Launcher>(1, update); },
       .is_capturing = Launcher::is_capturing,
   };
 }

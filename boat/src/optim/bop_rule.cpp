@@ -45,23 +45,25 @@ void BopRule::measure_threshold(FlipStep& step) {
   const auto& options = launch.options.bop;
   auto& state = step.state;
   if (!gradient_scale_) {
-    gradient_scale_.emplace(GradientScale::Reading{
-        *state.at("measured").const_data_ptr<std::int64_t>(), number_in(state.at("power"))});
+    const auto measured = *state.at("measured").const_data_ptr<std::int64_t>();
+    gradient_scale_.emplace(
+        kernels::PowerReading{static_cast<double>(measured), number_in(state.at("power"))});
   }
-  gradient_scale_->measure(launch.gradient, launch.slot.frozen,
-                           launch.slot.shard ? launch.batch.sum_over_shards() : nullptr);
   // A threshold that fell with the rate would flip bits by old averages.
   const auto top_rate = std::max<double>(number_in(state.at("top_rate")), options.rate);
   state["top_rate"] = on_host(top_rate);
   const auto factor =
       threshold_for(options.flip_ratio, top_rate, step.number) * launch.factors.threshold;
-  if (const auto power = gradient_scale_->final_power()) {
+  const auto& sum = launch.slot.shard ? launch.batch.sum_over_shards() : nullptr;
+  if (const auto power = gradient_scale_->final_power(/*waits=*/sum != nullptr)) {
     threshold_ = std::sqrt(*power) * factor;
-  } else {
-    threshold_on_device_ = gradient_scale_->scale(factor, threshold_);
-    state["measured"] = gradient_scale_->live()[0].to(at::kLong);
-    state["power"] = gradient_scale_->live()[1];
+    return;
   }
+  const auto& numbers =
+      gradient_scale_->measure(launch.gradient, launch.slot.frozen, sum, factor, threshold_);
+  state["measured"] = numbers.select(0, 0).to(at::kLong);
+  state["power"] = numbers.select(0, 1);
+  threshold_on_device_ = numbers.select(0, 2);
 }
 
 at::Tensor BopRule::step(FlipStep& step) {

@@ -64,6 +64,7 @@ FusedOptimizer::FusedOptimizer(FusedOptimizer&&) noexcept = default;
 FusedOptimizer::~FusedOptimizer() = default;
 
 void FusedOptimizer::add_group(std::vector<Slot> slots, std::unique_ptr<GroupOptions> options) {
+  check_no_graph("add_param_group()");
   options->check(name_);
   std::unordered_set<const void*> seen;
   for (const auto& slot : slots_) seen.insert(slot.parameter.unsafeGetTensorImpl());

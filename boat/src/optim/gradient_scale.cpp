@@ -1,53 +1,44 @@
 #include "optim/gradient_scale.h"
 
 #include <ATen/ATen.h>
+#include <c10/core/DeviceGuard.h>
 
-#include "kernels/step.h"
+#include <boat/detail/op.h>
+#include "kernels/kernels.h"
 
 namespace boat::detail {
-namespace {
 
-constexpr std::int64_t kGradientsToMeasure = 16;
-
-GradientScale::Reading reading_of(const Readback& readback) {
-  const auto* numbers = readback.get().const_data_ptr<double>();
-  return {static_cast<std::int64_t>(numbers[0]), numbers[1]};
-}
-
-}  // namespace
-
-void GradientScale::measure(const at::Tensor& gradient, const at::Tensor& frozen,
-                            const SumOverShards& sum) {
-  // Processes that sum together must stop together, so they wait for the reading.
-  if (awaited_ && (sum || awaited_->has_arrived())) {
-    known_ = reading_of(*std::exchange(awaited_, {}));
+std::optional<double> GradientScale::final_power(bool waits) {
+  if (awaited_ && (waits || awaited_->has_arrived())) {
+    const auto* numbers = awaited_->get().const_data_ptr<double>();
+    known_ = {numbers[0], numbers[1]};
+    awaited_.reset();
   }
-  if (final_power()) return;
-  const auto values = gradient.to(at::kDouble);
-  if (!live_.defined()) {
-    live_ = at::stack({values.new_full({}, known_.measured), values.new_full({}, known_.power)});
-  }
-  const auto before = live_.to(values.device()).unbind();
-  auto counts = values.abs() <= kernels::kLargestGradient;
-  if (frozen.defined()) counts &= ~frozen;
-  const auto totals =
-      at::stack({at::where(counts, values, 0).square().sum(), counts.sum(at::kDouble)});
-  if (sum) sum(totals);
-  const auto power = totals[0] / totals[1];
-  // The device stops by itself, so the result does not depend on when the host learns of it.
-  const auto is_used = (power > 0) & (before[0] < kGradientsToMeasure);
-  const auto measured = before[0] + is_used;
-  live_ = at::stack({measured, before[1] + at::where(is_used, (power - before[1]) / measured, 0)});
-  if (!awaited_) awaited_.emplace(live_);
-}
-
-std::optional<double> GradientScale::final_power() const {
-  if (known_.measured < kGradientsToMeasure) return std::nullopt;
+  if (known_.measured < kernels::kGradientsToMeasure) return std::nullopt;
   return known_.power;
 }
 
-at::Tensor GradientScale::scale(double factor, double otherwise) const {
-  return at::where(live_[0] > 0, live_[1].sqrt() * factor, otherwise);
+// The device stops by itself, so the result does not depend on when the host learns of it.
+const at::Tensor& GradientScale::measure(const at::Tensor& gradient, const at::Tensor& frozen,
+                                         const SumOverShards& sum, double factor,
+                                         double otherwise) {
+  const c10::DeviceGuard guard(gradient.device());
+  const auto& backend = kernels_for(kernels::backends(), gradient);
+  auto values = frozen.defined() ? gradient.masked_fill(frozen, NAN) : gradient;
+  if (values.scalar_type() != at::kFloat || !values.is_non_overlapping_and_dense())
+    values = as_floats(values);
+  if (live_.defined() && live_.device() != values.device()) live_ = live_.to(values.device());
+
+  const auto numbers = at::empty({5}, values.options().dtype(at::kDouble));
+  auto* after = numbers.data_ptr<double>();
+  auto* totals = after + 3;
+  backend.sum_squares({values.const_data_ptr<float>(), values.numel(), totals});
+  if (sum) sum(numbers.slice(0, 3));
+  backend.follow_power({totals, live_.defined() ? live_.const_data_ptr<double>() : nullptr, known_,
+                        factor, otherwise, after});
+  live_ = numbers;
+  if (!awaited_) awaited_.emplace(live_);
+  return live_;
 }
 
 }  // namespace boat::detail

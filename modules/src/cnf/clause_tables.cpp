@@ -3,6 +3,7 @@
 #include <ATen/ATen.h>
 
 #include <algorithm>
+#include <future>
 #include <numeric>
 #include <utility>
 
@@ -67,9 +68,9 @@ void make_room(kernels::Room& room, bool is_common, std::int64_t size) {
 
 }  // namespace
 
-ClauseTables::ClauseTables(const Cnf& cnf, bool guards_as_atoms)
-    : atoms_(cnf.atoms() + (guards_as_atoms ? cnf.guards() : 0)),
-      guards_(guards_as_atoms ? 0 : cnf.guards()) {
+ClauseTables::ClauseTables(const Cnf& cnf, bool guards_as_atoms) {
+  sizes_.atoms = cnf.atoms() + (guards_as_atoms ? cnf.guards() : 0);
+  sizes_.guards = guards_as_atoms ? 0 : cnf.guards();
   check_uses(cnf);
   Lists conjunctions;
   for (std::int64_t index = 0; index < cnf.conjunctions(); ++index) {
@@ -82,7 +83,8 @@ ClauseTables::ClauseTables(const Cnf& cnf, bool guards_as_atoms)
   Numbers clause_uses{0};
   Lists block_atoms;
   Lists atom_uses;
-  for (const auto& block : sort_into_blocks(cnf, guards_)) {
+  for (const auto& block : sort_into_blocks(cnf, sizes_.guards)) {
+    const bool is_common = block_clauses.size() == 1;
     const auto first_use = clause_uses.back();
     Numbers used;
     for (const auto index : block) {
@@ -91,6 +93,7 @@ ClauseTables::ClauseTables(const Cnf& cnf, bool guards_as_atoms)
           if (!guards_as_atoms) continue;
           literal = !CnfLiteral(cnf.atoms() + literal.index());
         }
+        if (is_common && literal.kind() == Kind::Conjunction) sizes_.has_common_conjunctions = true;
         clauses.items.push_back(literal.code());
         const auto atoms =
             literal.kind() == Kind::Atom ? CnfLiterals(literal) : cnf.factors(literal.index());
@@ -100,11 +103,17 @@ ClauseTables::ClauseTables(const Cnf& cnf, bool guards_as_atoms)
       clause_uses.push_back(first_use + static_cast<std::int32_t>(used.size()));
       originals_.push_back(index);
     }
-    const bool is_common = block_clauses.size() == 1;
-    make_room(clause_room_, is_common, std::ssize(block));
-    make_room(use_room_, is_common, std::ssize(used));
+    make_room(sizes_.clause_room, is_common, std::ssize(block));
+    make_room(sizes_.use_room, is_common, std::ssize(used));
     block_clauses.push_back(static_cast<std::int32_t>(originals_.size()));
+    const auto listed = std::ssize(block_atoms.items);
     index_uses(used, first_use, block_atoms, atom_uses);
+    make_room(sizes_.atom_room, is_common, std::ssize(block_atoms.items) - listed);
+  }
+  sizes_.all_uses = std::ssize(atom_uses.items);
+  for (std::size_t list = 1; list < atom_uses.starts.size(); ++list) {
+    sizes_.most_uses = std::max<std::int64_t>(sizes_.most_uses,
+                                              atom_uses.starts[list] - atom_uses.starts[list - 1]);
   }
 
   for (auto* numbers : {&clauses.starts, &clauses.items, &conjunctions.starts, &conjunctions.items,
@@ -118,22 +127,24 @@ kernels::Formula ClauseTables::on(at::Device device) const {
   const std::scoped_lock lock(mutex_);
   if (!tables_.contains(device)) {
     auto copies = tables_.at(at::kCPU);
-    for (auto& table : copies) table = table.to(device);
+    // While torch.compile warms a CUDA graph up, what this thread allocates goes into the graph's
+    // pool, where nothing may outlive the call. Another thread's memory does not.
+    std::async(std::launch::async, [&] {
+      for (auto& table : copies) table = table.to(device);
+    }).get();
     tables_.emplace(device, std::move(copies));
   }
   // Braces are evaluated from left to right, which is the tables' order.
   auto table = tables_.at(device).begin();
   const auto next = [&] { return (table++)->const_data_ptr<std::int32_t>(); };
-  return {.atoms = atoms_,
-          .guards = guards_,
-          .clauses = {next(), next()},
-          .conjunctions = {next(), next()},
-          .block_clauses = next(),
-          .clause_uses = next(),
-          .block_atoms = {next(), next()},
-          .atom_uses = {next(), next()},
-          .clause_room = clause_room_,
-          .use_room = use_room_};
+  auto formula = sizes_;
+  formula.clauses = {next(), next()};
+  formula.conjunctions = {next(), next()};
+  formula.block_clauses = next();
+  formula.clause_uses = next();
+  formula.block_atoms = {next(), next()};
+  formula.atom_uses = {next(), next()};
+  return formula;
 }
 
 }  // namespace boat::modules

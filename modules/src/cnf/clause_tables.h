@@ -26,10 +26,7 @@ class ClauseTables {
   [[nodiscard]] std::int64_t original(std::int64_t clause) const { return originals_[clause]; }
 
  private:
-  std::int64_t atoms_;
-  std::int64_t guards_;
-  kernels::Room clause_room_;
-  kernels::Room use_room_;
+  kernels::Formula sizes_{};  ///< All but its tables.
   std::vector<std::int32_t> originals_;
   mutable std::mutex mutex_;
   mutable std::unordered_map<at::Device, std::vector<at::Tensor>> tables_;

@@ -171,13 +171,16 @@ struct WithGradient : torch::autograd::Function<WithGradient> {
 }  // namespace
 
 struct CnfLossImpl::Compiled {
+  /// What to work out besides the loss and the counts of violations.
+  enum class Wanted : std::uint8_t { Counts, Gradient, States };
+
   /// See kernels::CnfBatch.
   struct Outputs {
     at::Tensor guards;
-    at::Tensor states;
     at::Tensor loss;
     at::Tensor violations;
-    at::Tensor gradient;
+    at::Tensor states = {};
+    at::Tensor gradient = {};
   };
 
   Compiled(Cnf formula, CnfForm form)
@@ -194,8 +197,8 @@ struct CnfLossImpl::Compiled {
 
   [[nodiscard]] std::pair<at::Tensor, at::Tensor> with_gradient(const at::Tensor& probabilities,
                                                                 const Evidence& evidence) const {
-    const auto out = evaluate(probabilities, evidence, /*with_gradient=*/true);
-    warn_of_contradiction(out);
+    const auto out = evaluate(probabilities, evidence, Wanted::Gradient);
+    warn_of_contradiction(out, probabilities, evidence);
     return {out.loss, out.gradient.narrow(1, 0, cnf.atoms())};
   }
 
@@ -217,26 +220,32 @@ struct CnfLossImpl::Compiled {
   }
 
   Outputs evaluate(const at::Tensor& probabilities, const Evidence& evidence,
-                   bool with_gradient = false) const {
+                   Wanted wanted = Wanted::Counts) const {
     const auto in = inputs(probabilities, evidence);
     const c10::DeviceGuard device_guard(in.facts.device());
     const auto& backend = detail::kernels_for(kernels::backends(), in.facts);
     auto batch = batch_of(in);
     Outputs out{.guards = in.guards,
-                .states = in.facts.new_zeros({batch.batch, batch.slots()}, at::kByte),
+
                 .loss = in.probabilities.new_empty({batch.batch}),
-                .violations = in.guards.new_empty({batch.batch, 2}),
-                .gradient = with_gradient ? at::empty_like(in.probabilities) : at::Tensor()};
-    batch.states = out.states.data_ptr<std::uint8_t>();
+                .violations = in.guards.new_empty({batch.batch, 2})};
     batch.loss = out.loss.data_ptr<float>();
     batch.violations = out.violations.data_ptr<std::int64_t>();
-    if (with_gradient) batch.gradient = out.gradient.data_ptr<float>();
+    if (wanted == Wanted::Gradient) {
+      out.gradient = at::empty_like(in.probabilities);
+      batch.gradient = out.gradient.data_ptr<float>();
+    } else if (wanted == Wanted::States) {
+      out.states = in.facts.new_zeros({batch.batch, batch.slots()}, at::kByte);
+      batch.states = out.states.data_ptr<std::uint8_t>();
+    }
     backend.cnf(batch);
     return out;
   }
 
   /// Lists the clauses whose state has `flag`.
-  std::vector<Violation> list(const Outputs& out, kernels::ClauseState flag) const {
+  std::vector<Violation> list(const at::Tensor& probabilities, const Evidence& evidence,
+                              kernels::ClauseState flag) const {
+    const auto out = evaluate(probabilities, evidence, Wanted::States);
     const auto states = out.states.cpu();
     const auto guards = out.guards.cpu();
     kernels::CnfBatch batch{};
@@ -256,12 +265,13 @@ struct CnfLossImpl::Compiled {
     return found;
   }
 
-  void warn_of_contradiction(const Outputs& out) const {
+  void warn_of_contradiction(const Outputs& out, const at::Tensor& probabilities,
+                             const Evidence& evidence) const {
     if (has_warned || !out.loss.is_cpu()) return;
     RECORD_FUNCTION("boat::check_on_cpu", c10::ArrayRef<const c10::IValue>());
     if (!out.violations.select(1, 1).any().item<bool>()) return;
     has_warned = true;
-    const auto first = list(out, kernels::kContradicted).front();
+    const auto first = list(probabilities, evidence, kernels::kContradicted).front();
     TORCH_WARN(kCnfLoss, ": the evidence of sample ", first.sample, " contradicts the clause '",
                first.description, "'. contradictions() lists all such; this warning comes once.");
   }
@@ -387,7 +397,7 @@ at::Tensor CnfLossImpl::per_sample(const at::Tensor& probabilities,
     return WithGradient::apply(probabilities.flatten(1), loss.to(type), gradient);
   }
   const auto out = compiled_->evaluate(probabilities, evidence);
-  compiled_->warn_of_contradiction(out);
+  compiled_->warn_of_contradiction(out, probabilities, evidence);
   return out.loss.to(type);
 }
 
@@ -405,7 +415,7 @@ at::Tensor CnfLossImpl::count_violations(const at::Tensor& probabilities,
 
 std::vector<Violation> CnfLossImpl::violations(const at::Tensor& probabilities,
                                                const Evidence& evidence) const {
-  return compiled_->list(compiled_->evaluate(probabilities, evidence), kernels::kViolated);
+  return compiled_->list(probabilities, evidence, kernels::kViolated);
 }
 
 std::vector<Violation> CnfLossImpl::contradictions(const Evidence& evidence) const {
@@ -413,7 +423,7 @@ std::vector<Violation> CnfLossImpl::contradictions(const Evidence& evidence) con
   if (!given.defined()) return {};
   const auto any =
       given.new_zeros({given.dim() > 0 ? given.size(0) : 1, cnf().atoms()}, at::kFloat);
-  return compiled_->list(compiled_->evaluate(any, evidence), kernels::kContradicted);
+  return compiled_->list(any, evidence, kernels::kContradicted);
 }
 
 void CnfLossImpl::pretty_print(std::ostream& stream) const {

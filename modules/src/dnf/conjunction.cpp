@@ -9,6 +9,7 @@
 #include <boat/detail/op.h>
 #include <boat/modules/logic.h>
 #include "kernels/kernels.h"
+#include "matrix_form.h"
 
 namespace boat::modules {
 namespace {
@@ -46,13 +47,24 @@ struct ConjunctionInputs {
 
   [[nodiscard]] bool is_empty() const { return concepts.numel() == 0 || weights.numel() == 0; }
 
-  [[nodiscard]] kernels::Conjunction for_kernel() const {
+  /// Concepts with a gradient are seldom Boolean, so the matrix form is not tried on them.
+  [[nodiscard]] std::optional<MatrixForm> matrix_form(bool has_gradient) const {
+    constexpr std::int64_t kLeastFactors = 1 << 24;  // Below that, its further launches cost more.
+    if (has_gradient || concepts.numel() * weights.size(1) < kLeastFactors ||
+        detail::kernels_for(kernels::backends(), weights).has_boolean_kernels) {
+      return std::nullopt;
+    }
+    return MatrixForm(concepts, weights);
+  }
+
+  [[nodiscard]] kernels::Conjunction for_kernel(const std::optional<MatrixForm>& tried) const {
     return {.concepts = concepts.const_data_ptr<float>(),
             .weights = weights.const_data_ptr<float>(),
             .batch = concepts.size(0),
             .width = concepts.size(1),
             .rules = weights.size(1),
-            .boolean = boolean};
+            .boolean = boolean,
+            .is_done = tried ? tried->is_exact() : nullptr};
   }
 
   at::Tensor concepts;
@@ -66,8 +78,10 @@ at::Tensor conjunction_forward(const at::Tensor& concepts, const at::Tensor& wei
   const ConjunctionInputs in(concepts, weights);
   auto output = detail::empty_floats({concepts.size(0), weights.size(1)}, weights.device());
   if (in.is_empty()) return output.fill_(1);
+  const auto matrix_form = in.matrix_form(concepts.requires_grad());
+  if (matrix_form) matrix_form->forward(output);
   detail::kernels_for(kernels::backends(), output)
-      .conjunction({.in = in.for_kernel(), .output = output.data_ptr<float>()});
+      .conjunction({.in = in.for_kernel(matrix_form), .output = output.data_ptr<float>()});
   return output;
 }
 
@@ -84,9 +98,11 @@ Gradients conjunction_backward(const at::Tensor& gradient, const at::Tensor& out
   const auto weight_gradient = detail::empty_floats(weights.sizes(), weights.device());
   if (in.is_empty()) return {concept_gradient.zero_(), weight_gradient.zero_()};
   const auto signal = as_floats(gradient * output);
+  const auto matrix_form = in.matrix_form(for_concepts);
+  if (matrix_form) matrix_form->backward(signal, weight_gradient);
   detail::kernels_for(kernels::backends(), signal)
       .conjunction_backward(
-          {.in = in.for_kernel(),
+          {.in = in.for_kernel(matrix_form),
            .signal = signal.const_data_ptr<float>(),
            .weight_gradient = weight_gradient.data_ptr<float>(),
            .concept_gradient = for_concepts ? concept_gradient.data_ptr<float>() : nullptr});

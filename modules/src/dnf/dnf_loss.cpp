@@ -32,11 +32,6 @@ void check_options(const DnfLossOptions& options, double progress) {
   }
 }
 
-double sharpness_at(double progress, const DnfLossOptions& options) {
-  if (progress >= options.sharpen_by) return options.sharpness;
-  return options.sharpness * std::max(0.0, 2 * progress / options.sharpen_by - 1);
-}
-
 void check_targets(const at::Tensor& outputs, const at::Tensor& targets) {
   TORCH_CHECK_VALUE(outputs.dim() == 2 && targets.sizes() == outputs.sizes(), kDnfLoss,
                     ": targets must be [batch, outputs], here ", outputs.sizes(), ", got ",
@@ -47,10 +42,12 @@ void check_targets(const at::Tensor& outputs, const at::Tensor& targets) {
 
 /// Returns the sum of kernels::DnfErrors, and its gradients. `lengths` is empty without the
 /// regularizer.
+/// @param progress_on_device A double that replaces `progress`, or null.
 std::tuple<at::Tensor, at::Tensor> sum_errors(const at::Tensor& outputs, const at::Tensor& targets,
                                               const at::Tensor& lengths,
-                                              const at::Tensor& selection, double sharpness,
-                                              double regularization) {
+                                              const at::Tensor& selection,
+                                              const DnfLossOptions& options, double progress,
+                                              const double* progress_on_device = nullptr) {
   using detail::as_floats;
   const c10::DeviceGuard guard(outputs.device());
   const std::array in{as_floats(outputs), as_floats(targets), as_floats(lengths),
@@ -65,8 +62,10 @@ std::tuple<at::Tensor, at::Tensor> sum_errors(const at::Tensor& outputs, const a
                    .output_count = outputs.numel(),
                    .rule_count = lengths.numel(),
                    .per_sample = 1 / static_cast<float>(outputs.size(0)),
-                   .sharpness = static_cast<float>(sharpness),
-                   .regularization = static_cast<float>(regularization),
+                   .schedule = {options.regularization, options.regularize_until, options.sharpness,
+                                options.sharpen_by},
+                   .progress = progress,
+                   .progress_on_device = progress_on_device,
                    .terms = terms.data_ptr<float>(),
                    .gradients = gradients.data_ptr<float>()});
   return {terms.sum(), gradients};
@@ -108,21 +107,23 @@ struct Errors : torch::autograd::Function<Errors> {
   }
 };
 
-/// The op's `progress` is a tensor, so that it can change without torch.compile starting again.
+/// The op's `progress` is a tensor, so that it can change without torch.compile starting again,
+/// and between the replays of a CUDA graph. Only the kernel reads one that is on a GPU.
 /// @param terms The members of DnfLossOptions, in order.
 SumAndGradients dnf_errors_op(const at::Tensor& outputs, const at::Tensor& targets,
                               const at::Tensor& lengths, const at::Tensor& selection,
                               const at::Tensor& progress, at::ArrayRef<double> terms) {
   const DnfLossOptions options{terms.at(0), terms.at(1), terms.at(2), terms.at(3), terms.at(4)};
-  const auto done = progress.item<double>();
-  check_options(options, done);
+  TORCH_CHECK_VALUE(progress.numel() == 1 && progress.device() == outputs.device(), kDnfLoss,
+                    ": progress must be one number, on ", outputs.device());
+  const auto done = progress.to(at::kDouble);
+  check_options(options, done.is_cpu() ? *done.const_data_ptr<double>() : 0);
   check_targets(outputs, targets);
   for (const auto& each : {lengths, selection})
     detail::check_tensor(kDnfLoss, "weights", each, {outputs.size(1), selection.size(-1)},
                          outputs.device());
-  const auto [sum, gradients] =
-      sum_errors(outputs, targets, lengths, selection, sharpness_at(done, options),
-                 done < options.regularize_until ? options.regularization : 0);
+  const auto [sum, gradients] = sum_errors(outputs, targets, lengths, selection, options,
+                                           /*progress=*/0, done.const_data_ptr<double>());
   return {sum.to(outputs.scalar_type()), gradients};
 }
 
@@ -157,11 +158,10 @@ at::Tensor dnf_loss(const DnfImpl& dnf, const DnfWeights& weights, const at::Ten
   const auto wanted = targets.type_as(outputs);
   const auto lengths =
       progress < options.regularize_until ? weights.literals.sum(0) : outputs.new_empty({0});
-  auto loss =
-      Errors::apply(outputs, lengths, weights.selection, std::function([&] {
-                      return sum_errors(outputs, wanted, lengths, weights.selection,
-                                        sharpness_at(progress, options), options.regularization);
-                    }));
+  auto loss = Errors::apply(outputs, lengths, weights.selection, std::function([&] {
+                              return sum_errors(outputs, wanted, lengths, weights.selection,
+                                                options, progress);
+                            }));
   if (options.ranking == 0 || outputs.size(1) == 1) return loss;
   const auto scores = soft_concepts.defined() ? dnf.forward_with(soft_concepts, weights) : outputs;
   return add_ranking_loss(loss, scores, wanted, options.ranking);

@@ -16,7 +16,7 @@ struct Slot {
   BOAT_HOST_DEVICE Slot(const CnfBatch& in, std::int64_t item) : sample(item / in.slots()) {
     const auto& room = in.formula.clause_room;
     const auto slot = item % in.slots();
-    if (slot >= room.common) position = (slot - room.common) / room.guarded + 1;
+    position = room.position_of(slot);
     block = in.block(sample, position);
     if (block < 0) return;
     const auto found = in.formula.block_clauses[block] + slot - room.start(position);
@@ -44,7 +44,7 @@ struct JudgeClauses {
 
   BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
     const Slot slot(in, item);
-    if (slot.clause >= 0) in.states[item] = in.assignment(slot.sample).judge(slot.clause);
+    in.states[item] = slot.clause >= 0 ? in.assignment(slot.sample).judge(slot.clause) : 0;
   }
 };
 
@@ -94,22 +94,69 @@ struct PushClauses {
   }
 };
 
-/// One item for each atom of each sample.
-struct GatherAtoms {
+/// The lists of uses to add up: one for each atom of each block of each sample, with padding. A
+/// row is a sample's block at one position, and item i of Formula::atom_uses is term
+/// `row * all_uses + i` of the sums.
+struct UseLists {
   CnfBatch in;
+
+  [[nodiscard]] BOAT_HOST_DEVICE std::int64_t per_sample() const {
+    return in.formula.atom_room.start(in.named + 1);
+  }
+  [[nodiscard]] std::int64_t count() const { return in.batch * per_sample(); }
+};
+
+/// The first term of a list, or with a `shift` of 1 its end.
+struct UseListEdge {
+  UseLists lists;
+  std::int64_t shift;
+
+  BOAT_HOST_DEVICE std::int64_t operator()(std::int64_t item) const {
+    const auto& in = lists.in;
+    const auto& formula = in.formula;
+    const auto sample = item / lists.per_sample();
+    const auto place = item % lists.per_sample();
+    const auto position = formula.atom_room.position_of(place);
+    const auto block = in.block(sample, position);
+    if (block < 0) return 0;
+    const auto list = formula.block_atoms.starts[block] + place - formula.atom_room.start(position);
+    if (list >= formula.block_atoms.starts[block + 1]) return 0;
+    return (sample * (in.named + 1) + position) * formula.all_uses +
+           formula.atom_uses.starts[list + shift];
+  }
+};
+
+/// One term of those lists.
+struct ListedUse {
+  UseLists lists;
   UseGradients uses;
 
+  BOAT_HOST_DEVICE float operator()(std::int64_t term) const {
+    const auto& in = lists.in;
+    const auto row = term / in.formula.all_uses;
+    const auto sample = row / (in.named + 1);
+    const auto position = row % (in.named + 1);
+    const auto block = position == 0 ? 0 : in.guards[sample * in.named + position - 1] + 1;
+    return *uses.at(in.formula, sample, position, block,
+                    in.formula.atom_uses.items[term % in.formula.all_uses]);
+  }
+};
+
+/// Adds each atom's sums from the blocks of its sample. One item for each atom of each sample.
+struct GatherAtoms {
+  CnfBatch in;
+  const float* sums;  ///< One for each of the UseLists.
+
   BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
-    const auto sample = item / in.formula.atoms;
-    const auto& [starts, items] = in.formula.atom_uses;
+    const auto& formula = in.formula;
+    const auto sample = item / formula.atoms;
+    const float* own = sums + sample * UseLists{in}.per_sample();
     float sum = 0;
     for (std::int64_t position = 0; position <= in.named && in.facts[item] == 0; ++position) {
       const auto block = in.block(sample, position);
-      const auto list = block < 0 ? -1 : find(block, item % in.formula.atoms);
-      if (list < 0) continue;
-      for (auto i = starts[list]; i < starts[list + 1]; ++i) {
-        sum += *uses.at(in.formula, sample, position, block, items[i]);
-      }
+      const auto list = block < 0 ? -1 : find(block, item % formula.atoms);
+      if (list >= 0)
+        sum += own[formula.atom_room.start(position) + list - formula.block_atoms.starts[block]];
     }
     in.gradient[item] = sum;
   }

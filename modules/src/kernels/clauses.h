@@ -29,6 +29,11 @@ struct Room {
   [[nodiscard]] BOAT_HOST_DEVICE std::int64_t start(std::int64_t position) const {
     return position == 0 ? 0 : common + (position - 1) * guarded;
   }
+
+  /// Returns the position of the block that has a place.
+  [[nodiscard]] BOAT_HOST_DEVICE std::int64_t position_of(std::int64_t place) const {
+    return place < common ? 0 : (place - common) / guarded + 1;
+  }
 };
 
 /// A formula's clauses in blocks: block 0 has those without a guard, and block g + 1 those of
@@ -45,6 +50,10 @@ struct Formula {
   Lists atom_uses;                    ///< The uses of each item of #block_atoms.
   Room clause_room;
   Room use_room;
+  Room atom_room;                ///< For the items of #block_atoms.
+  std::int64_t all_uses;         ///< The items of #atom_uses.
+  std::int64_t most_uses;        ///< The longest list of #atom_uses.
+  bool has_common_conjunctions;  ///< Whether a clause without a guard holds a conjunction.
 };
 
 /// What a sample makes of a clause, as flags. With none, the clause does not count.
@@ -60,6 +69,12 @@ struct ClauseCounts {
   int satisfied = 0;
   int deduced = 0;
   int contradicted = 0;
+
+  BOAT_HOST_DEVICE static ClauseCounts of(std::uint8_t state) {
+    return {static_cast<int>((state & kViolated) != 0), static_cast<int>((state & kSatisfied) != 0),
+            static_cast<int>(state == (kViolated | kDeduces)),
+            static_cast<int>((state & kContradicted) != 0)};
+  }
 
   BOAT_HOST_DEVICE void operator+=(const ClauseCounts& more) {
     violated += more.violated;
@@ -192,7 +207,7 @@ struct CnfBatch {
   const float* probabilities;
   const std::int8_t* facts;
   const std::int64_t* guards;
-  std::uint8_t* states = nullptr;  ///< [batch, slots()], zero to begin with.
+  std::uint8_t* states = nullptr;  ///< [batch, slots()], zero to begin with; or null.
   float* loss = nullptr;           ///< [batch]
   std::int64_t* violations =
       nullptr;                ///< [batch, 2]: the clauses violated, and those contradicted.
@@ -220,16 +235,12 @@ struct CnfBatch {
   }
 
   /// Once a sample's states are known, counts those in every `stride`-th slot from `first`.
-  [[nodiscard]] BOAT_HOST_DEVICE ClauseCounts count(std::int64_t sample, std::int64_t first = 0,
-                                                    std::int64_t stride = 1) const {
+  [[nodiscard]] BOAT_HOST_DEVICE ClauseCounts count(std::int64_t sample, std::int64_t first,
+                                                    std::int64_t stride) const {
     ClauseCounts counts;
     const auto end = slots();
     for (auto slot = first; slot < end; slot += stride) {
-      const auto state = states[sample * end + slot];
-      counts +=
-          {static_cast<int>((state & kViolated) != 0), static_cast<int>((state & kSatisfied) != 0),
-           static_cast<int>(state == (kViolated | kDeduces)),
-           static_cast<int>((state & kContradicted) != 0)};
+      counts += ClauseCounts::of(states[sample * end + slot]);
     }
     return counts;
   }

@@ -236,7 +236,8 @@ void cpu_silence_backward(const SilenceBackward& op) {
   });
 }
 
-void cpu_dnf_errors(const DnfErrors& op) {
+void cpu_dnf_errors(const DnfErrors& given) {
+  const auto op = given;  // So that the compiler knows that stores do not change it.
   for (std::int64_t i = 0; i < op.items(); ++i) op(i);
 }
 

@@ -15,6 +15,9 @@ struct Kernels {
   void (*silence_backward)(const SilenceBackward&);
   void (*dnf_errors)(const DnfErrors&);
   void (*cnf)(const CnfBatch&);
+  /// Whether its conjunction takes a short cut on Boolean concepts. If not, large ones go through
+  /// LibTorch's matrix product.
+  bool has_boolean_kernels = true;
 };
 
 /// On Boolean concepts, the CPU's forward pass takes this many samples at a time.

@@ -46,6 +46,10 @@ struct Conjunction {
   std::int64_t width;
   std::int64_t rules;
   bool boolean;  ///< Whether the concepts are known to be 0 or 1, for a twin to take a short cut.
+  /// If this flag on the device is set, the results are there already, and the functors do nothing.
+  const bool* is_done = nullptr;
+
+  [[nodiscard]] BOAT_HOST_DEVICE bool is_needed() const { return is_done == nullptr || !*is_done; }
 
   [[nodiscard]] BOAT_HOST_DEVICE const float* c(std::int64_t b) const {
     return concepts + b * width;
@@ -77,6 +81,7 @@ struct ConjunctionForward {
   [[nodiscard]] std::int64_t items() const { return in.sample_tiles() * in.rules; }
 
   BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
+    if (!in.is_needed()) return;
     const auto tile = item / in.rules;
     const auto j = item % in.rules;
     float products[kTile] = {1, 1, 1, 1};
@@ -99,16 +104,41 @@ struct ConjunctionBackward {
   float* concept_gradient;  ///< [batch, width], or null if it is not wanted.
 };
 
-/// One item for each rule and tile of concepts.
-struct WeightGradients : ConjunctionBackward {
-  [[nodiscard]] std::int64_t items() const { return in.concept_tiles() * in.rules; }
+/// Whole sums are often too few to fill a GPU, so they are taken in parts, which this adds up. One
+/// item for each sum.
+struct AddParts {
+  const float* parts;  ///< [count, size]
+  std::int64_t count;
+  std::int64_t size;
+  float* sums;
+  const bool* is_done = nullptr;  ///< As in Conjunction.
+
+  [[nodiscard]] std::int64_t items() const { return size; }
 
   BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
-    const auto tile = item / in.rules;
+    if (is_done != nullptr && *is_done) return;
+    float sum = 0;
+    for (std::int64_t part = 0; part < count; ++part) sum += parts[part * size + item];
+    sums[item] = sum;
+  }
+};
+
+/// The weights' gradient in parts, each over every `parts`-th sample. One item for each part, tile
+/// of concepts and rule.
+struct WeightGradientParts : ConjunctionBackward {
+  std::int64_t parts = 1;
+  float* sums = nullptr;  ///< [parts, 2 width, rules]
+
+  [[nodiscard]] std::int64_t items() const { return parts * in.concept_tiles() * in.rules; }
+
+  BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
+    if (!in.is_needed()) return;
     const auto j = item % in.rules;
+    const auto tile = item / in.rules % in.concept_tiles();
+    const auto part = item / in.rules / in.concept_tiles();
     float for_p[kTile] = {};
     float for_q[kTile] = {};
-    for (std::int64_t b = 0; b < in.batch; ++b) {
+    for (auto b = part; b < in.batch; b += parts) {
       for (int t = 0; t < kTile; ++t) {
         const auto k = in.concept_in(tile, t);
         const float c = in.c(b)[k];
@@ -118,18 +148,19 @@ struct WeightGradients : ConjunctionBackward {
         for_q[t] -= others * factor.positive * c;
       }
     }
+    float* own = sums + part * 2 * in.width * in.rules;
     for (int t = 0; t < kTile; ++t) {
-      weight_gradient[in.concept_in(tile, t) * in.rules + j] = for_p[t];
-      weight_gradient[(in.width + in.concept_in(tile, t)) * in.rules + j] = for_q[t];
+      own[in.concept_in(tile, t) * in.rules + j] = for_p[t];
+      own[(in.width + in.concept_in(tile, t)) * in.rules + j] = for_q[t];
     }
   }
 };
 
-/// The concepts' gradient in parts, each over every `parts`-th rule: whole sums would be too few
-/// to fill a GPU. One item for each part, tile of samples and tile of concepts.
+/// The concepts' gradient in parts, each over every `parts`-th rule. One item for each part, tile
+/// of samples and tile of concepts.
 struct ConceptGradientParts : ConjunctionBackward {
-  std::int64_t parts;
-  float* sums;  ///< [parts, batch, width]
+  std::int64_t parts = 1;
+  float* sums = nullptr;  ///< [parts, batch, width]
 
   [[nodiscard]] std::int64_t items() const {
     return in.sample_tiles() * in.concept_tiles() * parts;
@@ -154,20 +185,6 @@ struct ConceptGradientParts : ConjunctionBackward {
       const auto row = part * in.batch + in.sample_in(samples, i / kTile);
       sums[row * in.width + in.concept_in(concepts, i % kTile)] = own[i];
     }
-  }
-};
-
-/// One item for each concept of each sample.
-struct ConceptGradients : ConjunctionBackward {
-  std::int64_t parts;
-  const float* sums;
-
-  [[nodiscard]] BOAT_HOST_DEVICE std::int64_t items() const { return in.batch * in.width; }
-
-  BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
-    float sum = 0;
-    for (std::int64_t part = 0; part < parts; ++part) sum += sums[part * items() + item];
-    concept_gradient[item] = sum;
   }
 };
 
@@ -200,25 +217,30 @@ struct SilenceBackward {
   const float* signal;        ///< [batch, classes]: the output times its gradient.
   float* firing_gradient;     ///< [batch, classes, rules]
   float* selection_gradient;  ///< [classes, rules]
+};
 
-  [[nodiscard]] std::int64_t items() const { return (1 + in.batch) * in.classes * in.rules; }
+/// The firing's gradient, and the selection's in parts, each over every `parts`-th sample. One item
+/// for each part, class and rule.
+struct SilenceGradientParts : SilenceBackward {
+  std::int64_t parts = 1;
+  float* sums = nullptr;  ///< [parts, classes, rules]
 
-  /// The first items each sum over the batch for one rule of one class; the rest take one firing.
+  [[nodiscard]] std::int64_t items() const { return parts * in.classes * in.rules; }
+
   BOAT_HOST_DEVICE void operator()(std::int64_t item) const {
     const auto pool = in.classes * in.rules;
     const auto rule = item % pool;
     const auto label = rule / in.rules;
-    const auto others = [&](std::int64_t b) {
-      return quotient(signal[b * in.classes + label],
-                      floored(1 - in.firing[b * pool + rule] * in.selection[rule]));
-    };
-    if (item >= pool) {
-      firing_gradient[item - pool] = -others(item / pool - 1) * in.selection[rule];
-      return;
-    }
+    const float selection = in.selection[rule];
     float sum = 0;
-    for (std::int64_t b = 0; b < in.batch; ++b) sum -= others(b) * in.firing[b * pool + rule];
-    selection_gradient[rule] = sum;
+    for (auto b = item / pool; b < in.batch; b += parts) {
+      const float firing = in.firing[b * pool + rule];
+      const float others =
+          quotient(signal[b * in.classes + label], floored(1 - firing * selection));
+      firing_gradient[b * pool + rule] = -others * selection;
+      sum -= others * firing;
+    }
+    sums[item] = sum;
   }
 };
 

@@ -10,8 +10,12 @@
 namespace boat::modules::kernels {
 
 template <typename Launcher>
-void launch_cnf(const CnfBatch& in) {
+void launch_cnf(const CnfBatch& given) {
   using detail::launch;
+  auto in = given;
+  const auto states =
+      Launcher::template scratch<std::uint8_t>(in.states == nullptr ? in.batch * in.slots() : 0);
+  if (in.states == nullptr) in.states = states.get();
   const auto weights = Launcher::template scratch<ClauseWeights>(in.batch);
   launch<Launcher>(in.batch * in.slots(), JudgeClauses{in});
   const auto parts = 1 + static_cast<std::int64_t>(std::sqrt(in.slots()));
@@ -23,20 +27,53 @@ void launch_cnf(const CnfBatch& in) {
   const auto values = Launcher::template scratch<float>(in.batch * per_sample);
   const UseGradients uses{values.get(), per_sample};
   launch<Launcher>(in.batch * in.slots(), PushClauses{in, weights.get(), uses});
-  launch<Launcher>(in.batch * in.formula.atoms, GatherAtoms{in, uses});
+  const UseLists lists{in};
+  const auto sums = Launcher::template scratch<float>(lists.count());
+  detail::sum_segments<Launcher>(
+      detail::SegmentSums<float, UseListEdge, UseListEdge, ListedUse>{
+          lists.count(), {lists, 0}, {lists, 1}, {lists, uses}, sums.get()},
+      in.formula.most_uses);
+  launch<Launcher>(in.batch * in.formula.atoms, GatherAtoms{in, sums.get()});
+}
+
+/// Launches a functor that has `parts` and `sums`, and adds up the parts. Their number depends on
+/// the shapes alone, so results repeat exactly.
+/// @param terms The terms of each sum.
+/// @param size The number of sums.
+template <typename Launcher, typename Parts>
+void launch_in_parts(Parts functor, std::int64_t terms, std::int64_t size, float* sums,
+                     const bool* is_done = nullptr) {
+  constexpr std::int64_t kEnoughItems = 1 << 17;  // A thousand for each of 132 multiprocessors.
+  constexpr std::int64_t kLeastTerms = 4;         // In a part.
+  constexpr std::int64_t kMostParts = 128;
+  if (size == 0) return;
+  functor.parts = std::clamp<std::int64_t>(
+      std::min(kEnoughItems / functor.items(), terms / kLeastTerms), 1, kMostParts);
+  if (functor.parts == 1) {
+    functor.sums = sums;
+    detail::launch_items<Launcher>(functor);
+    return;
+  }
+  const auto parts = Launcher::template scratch<float>(functor.parts * size);
+  functor.sums = parts.get();
+  detail::launch_items<Launcher>(functor);
+  detail::launch_items<Launcher>(AddParts{parts.get(), functor.parts, size, sums, is_done});
 }
 
 template <typename Launcher>
 void launch_conjunction_backward(const ConjunctionBackward& op) {
-  constexpr std::int64_t kMostSums = 1 << 22;
-  detail::launch_items<Launcher>(WeightGradients{op});
+  const auto& in = op.in;
+  launch_in_parts<Launcher>(WeightGradientParts{op}, in.batch, 2 * in.width * in.rules,
+                            op.weight_gradient, in.is_done);
   if (op.concept_gradient == nullptr) return;
-  const auto count = op.in.batch * op.in.width;
-  const auto parts =
-      std::clamp<std::int64_t>(std::min(op.in.rules / 16, kMostSums / count), 1, 128);
-  const auto sums = Launcher::template scratch<float>(parts * count);
-  detail::launch_items<Launcher>(ConceptGradientParts{op, parts, sums.get()});
-  detail::launch_items<Launcher>(ConceptGradients{op, parts, sums.get()});
+  launch_in_parts<Launcher>(ConceptGradientParts{op}, in.rules, in.batch * in.width,
+                            op.concept_gradient);
+}
+
+template <typename Launcher>
+void launch_silence_backward(const SilenceBackward& op) {
+  launch_in_parts<Launcher>(SilenceGradientParts{op}, op.in.batch, op.in.classes * op.in.rules,
+                            op.selection_gradient);
 }
 
 template <typename Launcher>
@@ -45,9 +82,10 @@ Kernels thrust_kernels() {
       .conjunction = detail::launch_items<Launcher, ConjunctionForward>,
       .conjunction_backward = launch_conjunction_backward<Launcher>,
       .silence = detail::launch_items<Launcher, SilenceForward>,
-      .silence_backward = detail::launch_items<Launcher, SilenceBackward>,
+      .silence_backward = launch_silence_backward<Launcher>,
       .dnf_errors = detail::launch_items<Launcher, DnfErrors>,
       .cnf = launch_cnf<Launcher>,
+      .has_boolean_kernels = false,
   };
 }
 

@@ -19,7 +19,7 @@ constexpr std::int64_t kLeastHeldOut = 1000;
 constexpr std::int64_t kImagesToProbe = 600;
 /// A network that reads each digit five too high or too low still gets half of a sum's digits.
 constexpr double kLeastOfParts = 0.75;
-constexpr double kEarlyPart = modules::CnfLossOptions::kEarlyPart;
+constexpr double kOuterPartsUntil = 0.3;  ///< A share of training.
 
 Numbers numbers_of(const at::Tensor& row) {
   const auto* first = row.const_data_ptr<std::int64_t>();
@@ -220,15 +220,13 @@ class SymbolTask : public ConstraintTask {
   }
 
   /// Swaps parts for the first or the last of their examples: all of them at first, and none after
-  /// kEarlyPart.
+  /// kOuterPartsUntil.
   [[nodiscard]] at::Tensor favour_outer_parts(const at::Tensor& indices, double progress) const {
-    static const double span = std::getenv("SPAN") ? std::atof(std::getenv("SPAN")) : kEarlyPart;
-    static const double last = std::getenv("LAST") ? std::atof(std::getenv("LAST")) : 0.5;
-    if (problem_.parts == 1 || progress >= span) return indices;
+    if (problem_.parts == 1 || progress >= kOuterPartsUntil) return indices;
     const auto chances = at::rand({2, indices.size(0)}, indices.device());
     const auto outer =
-        indices - indices % problem_.parts + (chances[0] < last) * (problem_.parts - 1);
-    return at::where(chances[1] >= progress / span, outer, indices);
+        indices - indices % problem_.parts + (chances[0] < 0.5) * (problem_.parts - 1);
+    return at::where(chances[1] >= progress / kOuterPartsUntil, outer, indices);
   }
 
   /// Takes the logits of the first held-out examples.

@@ -33,7 +33,7 @@ class ParquetSource final : public Source {
       names.emplace_back(trimmed(column.field->name()));
     }
 
-    likely_rows = static_cast<double>(reader_->parquet_reader()->metadata()->num_rows());
+    least_rows = static_cast<double>(reader_->parquet_reader()->metadata()->num_rows());
   }
 
   [[nodiscard]] CellOptions options_for(int column, bool exact) const override {

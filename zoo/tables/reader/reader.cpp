@@ -148,7 +148,7 @@ class WholeReader {
 
   /// Returns each chosen column's text, or nothing for one that is surely an identifier.
   std::vector<std::optional<CellStore>> gather() {
-    check_size(source_->likely_rows / 1.5);  // The first rows may be shorter than the rest.
+    check_size(source_->least_rows);
     std::vector<std::optional<CellStore>> stores(columns_.size(), CellStore());
     source_->scan(columns_, /*skips_blank_rows=*/!options_->target.empty(), [&](const Rows& rows) {
       rows_ += rows.count;

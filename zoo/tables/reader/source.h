@@ -46,7 +46,7 @@ class Source {
 
   std::vector<std::string> names;
   CellOptions cell_options;  ///< For a column of text.
-  double likely_rows = 0;    ///< From the file's size, if that says anything.
+  double least_rows = 0;     ///< What the file is sure, or all but sure, to have.
 };
 
 using File = std::shared_ptr<arrow::io::RandomAccessFile>;

@@ -60,8 +60,9 @@ class TextSource final : public Source {
     names.resize(std::min(names.size(), layout_.width));
     suggest_mark();
     if (!stream.is_zipped() && rows.size() > 2) {
-      likely_rows = static_cast<double>(checked(file_->GetSize())) * (rows.size() - 1) /
-                    static_cast<double>(rows.back().end - rows[0].end);
+      constexpr double kMargin = 1.5;  // The first rows may be shorter than the rest.
+      least_rows = static_cast<double>(checked(file_->GetSize())) * (rows.size() - 1) /
+                   static_cast<double>(rows.back().end - rows[0].end) / kMargin;
     }
   }
 

@@ -25,6 +25,9 @@ class PendingFile {
   void write(std::string_view bytes);
   void commit();
 
+  /// Returns the name that it has until then, which is empty for a device or a pipe.
+  [[nodiscard]] const std::filesystem::path& temporary() const { return temporary_; }
+
  private:
   void check(bool succeeded) const;
 

@@ -16,6 +16,13 @@
 #define BOAT_KEEP_LOOP
 #endif
 
+/// Makes nvcc unroll the next loop, so that the arrays which it indexes stay in registers.
+#ifdef __CUDA_ARCH__
+#define BOAT_UNROLL _Pragma("unroll")
+#else
+#define BOAT_UNROLL
+#endif
+
 namespace boat::detail {
 
 /// Device code cannot call std::min.

@@ -5,13 +5,13 @@
 #include <numeric>
 
 #include "bans.h"
+#include "families.h"
 
 namespace boat::modules {
 namespace proof {
 namespace {
 
 constexpr double kPriceOfACondition = 0.25;  ///< In errors on rows of the mean weight.
-constexpr std::size_t kLargestFamily = 64;
 
 /// Rules under change. The locked ones come first.
 struct Candidate {
@@ -38,7 +38,7 @@ class Enforcement {
   RuleSet run() {
     const Candidate start{start_->rules(), start_->policy()};
     if (fits(start) && obeys(start)) return *start_;
-    if (!start.policy.default_class && options_->locked == 0) offer(in_families(start));
+    if (!start.policy.default_class && options_->locked == 0) offer_families(start);
     for (const auto& each : starts(start)) offer(mended(each));
     // Trimming rules one by one can miss the few that would fit the limit.
     for (std::int64_t label = 0; !best_ && label < classes(); ++label) {
@@ -96,12 +96,28 @@ class Enforcement {
   /// Keeps a candidate that obeys and fits, if it is the best so far. One that keeps the policy of
   /// the nearest rule pays nothing for its length, since new rows need that policy more than those
   /// that were trained on do.
-  void offer(const std::optional<Candidate>& candidate) {
-    if (!candidate || !fits(*candidate)) return;
+  void offer(const Candidate& candidate) {
+    if (!fits(candidate)) return;
     const auto measure = [&](const Candidate& each) {
       return best_->policy.default_class ? loss(each) : errors(each);
     };
-    if (!best_ || measure(*candidate) < measure(*best_)) best_ = candidate;
+    if (!best_ || measure(candidate) < measure(*best_)) best_ = candidate;
+  }
+
+  /// Offers the ways to keep the policy of the nearest rule, from the one whose new rules fire
+  /// least.
+  void offer_families(const Candidate& start) {
+    auto banned_last = start.policy;
+    if (!options_->keep_policy) {
+      std::ranges::stable_partition(banned_last.preference,
+                                    [&](auto label) { return bans_.is_safe({label}); });
+    }
+    for (const auto& [policy, uses_ties] :
+         {std::pair{banned_last, true}, {start.policy, true}, {start.policy, false}}) {
+      const auto rules =
+          in_families(start_->with_policy(policy), bans_, {inputs_, labels_, weights_}, uses_ties);
+      if (rules && obeys({*rules, policy})) offer({*rules, policy});
+    }
   }
 
   /// Returns the rules under each policy with a default class that is worth mending.
@@ -216,62 +232,6 @@ class Enforcement {
       candidate = without(spare->second);
     }
     return candidate;
-  }
-
-  /// Keeps the policy of the nearest rule. That reaches every input, so each rule of a class with
-  /// bans becomes a family: safe terms that together cover all inputs, each joined to the rule's
-  /// conditions on other atoms. A family's nearest member is then one whose term holds.
-  std::optional<Candidate> in_families(const Candidate& start) {
-    Candidate candidate{{}, start.policy};
-    for (const auto& rule : start.rules) {
-      if (rule.is_contradictory()) continue;
-      auto family = safe_cover(rule);
-      if (family.size() > kLargestFamily) return std::nullopt;
-      auto stem = rule.conditions;
-      for (const auto& member : family) {
-        for (const auto literal : member.conditions)
-          std::erase_if(stem, [&](Literal each) { return each.atom == literal.atom; });
-      }
-      for (auto& member : family) {
-        member.conditions.insert(member.conditions.end(), stem.begin(), stem.end());
-        candidate.rules.push_back(std::move(member));
-      }
-    }
-    return obeys(candidate) ? std::optional(candidate) : std::nullopt;
-  }
-
-  /// Returns safe rules of which one fires on each input: for the rule's class wherever that is
-  /// allowed, and elsewhere for the most alike class that is. It stops past kLargestFamily.
-  std::vector<Rule> safe_cover(const Rule& rule) {
-    if (bans_.is_safe({rule.label})) return {{rule.label}};
-    const auto heirs = most_alike_first(rule);
-    std::vector<Rule> family;
-    auto uncovered = bans_.new_circuit();
-    while (family.size() <= kLargestFamily && uncovered->solver.solve()) {
-      const auto input = uncovered->input();
-      auto member = bans_.safe_rule(rule.label, {}, input);
-      for (auto heir = heirs.begin(); !member; ++heir)
-        member = bans_.safe_rule(*heir, bans_.against(rule.label, input)->term, input);
-      uncovered->solver.require(uncovered->negations_of(member->conditions));
-      family.push_back(std::move(*member));
-    }
-    return family;
-  }
-
-  /// Ranks the classes by their rows, each of which counts a quarter as much for each of the rule's
-  /// conditions that it fails.
-  [[nodiscard]] std::vector<std::int64_t> most_alike_first(const Rule& rule) const {
-    std::vector<double> likeness(classes());
-    for (std::int64_t row = 0; row < inputs_->rows(); ++row) {
-      const auto fails = [&](Literal literal) {
-        return (*inputs_)(row, literal.atom) == literal.negated;
-      };
-      likeness[labels_[row]] +=
-          weights_[row] * std::pow(0.25, std::ranges::count_if(rule.conditions, fails));
-    }
-    auto ranked = start_->policy().preference;
-    std::ranges::stable_sort(ranked, std::greater(), [&](auto label) { return likeness[label]; });
-    return ranked;
   }
 
   const RuleSet* start_;

@@ -13,7 +13,9 @@ Draft::Draft(const Sample& sample, const std::vector<Rows>& classes, Policy firs
 
 Draft::Held Draft::add(std::int64_t label, Term term, bool locked) {
   auto cover = sample_->covered(term);
-  add(std::make_shared<DraftRule>(DraftRule{label, std::move(term), std::move(cover), locked}));
+  const auto rows = kernels::count_both(cover, cover);
+  add(std::make_shared<DraftRule>(
+      DraftRule{label, std::move(term), std::move(cover), rows, locked}));
   return rules_.back();
 }
 
@@ -38,14 +40,11 @@ void Draft::remove(const Held& rule) {
 Rows Draft::mistakes() const {
   // From the last resort up, each class overrides those after it where it fires.
   auto wrong = without(sample_->all(), classes()[*policy.default_class]);
-  for (const auto label : std::views::reverse(policy.preference)) {
-    const auto* fired = fired_[label].data();
-    const auto* members = classes()[label].data();
-    auto* words = wrong.data();
-    for (std::size_t i = 0, count = wrong.size(); i < count; ++i) {
-      words[i] = (words[i] & ~fired[i]) | (fired[i] & ~members[i]);
-    }
-  }
+  std::vector<kernels::Verdict> verdicts;
+  verdicts.reserve(policy.preference.size());
+  for (const auto label : std::views::reverse(policy.preference))
+    verdicts.push_back({fired_[label].data(), classes()[label].data()});
+  kernels::overrule(wrong, verdicts);
   return wrong;
 }
 
@@ -58,7 +57,7 @@ RuleObjective Draft::objective(std::int64_t label) const {
   const auto wrong = mistakes();
   const auto& members = classes()[label];
   return {.gains = both(both(open, members), wrong),
-          .losses = without(without(open, members), wrong),
+          .losses = without(without(std::move(open), members), wrong),
           .members = members,
           .price = 0,
           .room = 0};

@@ -11,6 +11,7 @@ struct DraftRule {
   std::int64_t label;
   Term term;
   Rows cover;
+  std::int64_t rows;  ///< Those that it covers.
   bool locked = false;
 };
 

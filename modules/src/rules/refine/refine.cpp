@@ -18,6 +18,18 @@ constexpr const char* kRefine = "boat::modules::refine";
 constexpr std::int64_t kNoLimit = std::numeric_limits<std::int32_t>::max();
 constexpr double kPatience = 60;  ///< Steps without progress, for each rule.
 
+/// The shares of the work that the stages of a search may spend.
+struct Shares {
+  double alone;     ///< Each class against the rest.
+  double in_order;  ///< All classes, for each order that is tried.
+  double whole;     ///< All classes, in any order.
+};
+
+/// Among many classes, few of the first rules outlast the last stage, so little is spent on them.
+Shares shares_for(std::size_t classes) {
+  return classes <= 10 ? Shares{0.5, 0.25, 1} : Shares{0.1, 0.03, 0.7};
+}
+
 RefineOptions completed(RefineOptions options, const RuleSet& start, const BitMatrix& inputs,
                         std::span<const std::int64_t> labels) {
   const auto atoms = start.atoms().size();
@@ -62,7 +74,8 @@ class Refinement {
         options_(std::move(options)),
         sample_(inputs, labels, options_.class_weights, options_.atoms),
         rng_(options_.seed),
-        limit_(std::min(options_.max_conditions.value_or(kNoLimit), kNoLimit)) {
+        limit_(std::min(options_.max_conditions.value_or(kNoLimit), kNoLimit)),
+        shares_(shares_for(start.classes().size())) {
     // Enough for some thousands of passes over all the bits, within bounds.
     const auto words = static_cast<double>(inputs.words_per_column() * inputs.columns());
     const auto others = static_cast<double>(std::max<std::size_t>(start.classes().size() - 1, 1));
@@ -92,7 +105,7 @@ class Refinement {
         auto ordered = start_in_order();
         if (whole.objective(ordered) <= whole.objective(draft)) draft = ordered;
       }
-      draft = whole.run(draft, work_, kPatience * options_.effort);
+      draft = whole.run(draft, work_ * shares_.whole, kPatience * options_.effort);
       whole.widen_all(draft);
     } else if (!options_.keep_policy) {
       draft.policy.default_class = by_weight().back();
@@ -138,7 +151,7 @@ class Refinement {
       }
       Search alone(sample_, rng_, own, options_.cost, limit_, /*keeps_policy=*/true);
       const auto draft = alone.run(alone.start(Draft(sample_, sides, {{1, 0}, 0})),
-                                   work_ / 2 / count, kPatience / 3 * options_.effort);
+                                   work_ * shares_.alone / count, kPatience / 3 * options_.effort);
       // Rules for the commonest class are harder to act on, so they must be clearly better.
       hardness[label] = alone.objective(draft) + (label == labels.back() ? 2 : 0);
       for (const auto& rule : draft.rules()) found.push_back({label, rule->term});
@@ -149,7 +162,8 @@ class Refinement {
       std::erase_if(pool, [&](const Rule& rule) { return rule.label == labels.back(); });
       Search search(sample_, rng_, pool, options_.cost, limit_, /*keeps_policy=*/true);
       auto draft = search.start(with_locked({labels, labels.back()}));
-      if (labels.size() > 2) draft = search.run(draft, work_ / 4, kPatience / 3 * options_.effort);
+      if (labels.size() > 2)
+        draft = search.run(draft, work_ * shares_.in_order, kPatience / 3 * options_.effort);
       return std::pair(search.objective(draft), draft);
     };
     const auto first = in_this_order();
@@ -165,6 +179,7 @@ class Refinement {
   search::Sample sample_;
   search::Rng rng_;
   std::int64_t limit_;
+  Shares shares_;
   double work_;
   std::vector<Rule> locked_;
   std::vector<Rule> pool_;

@@ -1,6 +1,7 @@
 #include "sample.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 
 #include <boat/detail/host_device.h>
@@ -10,13 +11,21 @@ namespace boat::modules::search {
 
 using kernels::kBlock;
 
+constexpr std::size_t kCountsToKeep = 1 << 21;  ///< They take 8 MB.
+
 Sample::Sample(const BitMatrix& inputs, std::span<const std::int64_t> labels,
                const std::vector<double>& class_weights, std::vector<AtomUse> atoms)
     : inputs_(&inputs),
       atoms_(std::move(atoms)),
       all_(inputs.full_column()),
       classes_(class_weights.size(), Rows(all_.size())),
-      blocks_(detail::tiles_of(inputs.columns(), kBlock) * kBlock * all_.size()) {
+      blocks_(detail::tiles_of(inputs.columns(), kBlock) * kBlock * all_.size()),
+      columns_(blocks_.size() / all_.size()),
+      chosen_places_(all_.size() + kernels::kChosenSlack),
+      chosen_words_(chosen_places_.size()),
+      kept_hashes_(std::bit_floor(
+          std::clamp<std::size_t>(kCountsToKeep / (columns_ + 1), 1, inputs.rows()))),
+      kept_counts_(kept_hashes_.size() * columns_) {
   double total = 0;
   for (std::size_t row = 0; row < labels.size(); ++row) {
     classes_[labels[row]][row / 64] |= BitMatrix::Word{1} << (row % 64);
@@ -51,12 +60,12 @@ std::int64_t Sample::size(const Term& term) const {
 
 Rows Sample::narrowed(Rows rows, Literal literal) const {
   const auto column = inputs_->column(literal.atom);
-  if (literal.negated) return without(std::move(rows), column);
-  return combined(std::move(rows), column, std::bit_and());
+  return literal.negated ? without(std::move(rows), column) : both(std::move(rows), column);
 }
 
-Rows Sample::covered(const Term& term) const {
-  auto rows = all_;
+Rows Sample::covered(const Term& term, Rows spare) const {
+  auto rows = std::move(spare);
+  rows = all_;
   for (const auto literal : term) rows = narrowed(std::move(rows), literal);
   return rows;
 }
@@ -69,25 +78,32 @@ double Sample::weigh(const Rows& rows) const {
   return sum;
 }
 
-Weights Sample::weigh_literals(const Rows& a, const Rows& b) {
+// The empty set has the hash 0, and so finds the zeros that are there at first. Two sets would
+// share a hash about once in 2^64 tries, and could then only mislead one move of the search.
+const std::int32_t* Sample::counts_on(const kernels::Chosen& chosen) {
+  const auto slot = chosen.hash & (kept_hashes_.size() - 1);
+  const auto counts = std::span(kept_counts_).subspan(slot * columns_, columns_);
+  if (std::exchange(kept_hashes_[slot], chosen.hash) != chosen.hash)
+    kernels::count_columns(blocks_.data(), std::ssize(all_), chosen, counts);
+  return counts.data();
+}
+
+void Sample::weigh_literals(const Rows& a, const Rows& b, Weights& weights) {
   constexpr double kUpkeep = 16;  // What else is done for each atom and word, as words counted.
-  const auto rows = both(a, b);
-  const auto words = std::ssize(rows);
-  Weights weights{weigh(rows), std::vector<double>(blocks_.size() / words)};
-  const auto columns = static_cast<double>(weights.by_atom.size());
-  std::vector<kernels::Chosen> chosen(words);
+  const auto columns = static_cast<double>(columns_);
+  weights.total = 0;
+  weights.by_atom.resize(columns_);
+  bool is_first = true;
   for (const auto& [weight, members] : by_weight_) {
-    std::size_t count = 0;
-    for (std::int64_t word = 0; word < words; ++word) {
-      chosen[count] = {word, rows[word] & members[word]};
-      count += static_cast<std::size_t>(chosen[count].rows != 0);
-    }
-    work_ += columns * static_cast<double>(count) + kUpkeep * static_cast<double>(words);
-    if (count == 0) continue;
-    kernels::count_columns(blocks_.data(), words, {chosen.data(), count}, weight, weights.by_atom);
+    kernels::Chosen chosen{chosen_places_.data(), chosen_words_.data()};
+    kernels::choose(a, b.data(), members.data(), chosen);
+    work_ += columns * static_cast<double>(chosen.count) + kUpkeep * static_cast<double>(a.size());
+    if (chosen.count == 0 && !is_first) continue;
+    weights.total += weight * static_cast<double>(chosen.rows);
+    kernels::add_weighted(weights.by_atom, weight, counts_on(chosen),
+                          std::exchange(is_first, false));
   }
   work_ += kUpkeep * columns;
-  return weights;
 }
 
 }  // namespace boat::modules::search

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include <boat/modules/refine.h>
+#include "kernels/popcount.h"
 
 namespace boat::modules::search {
 
@@ -11,18 +12,18 @@ namespace boat::modules::search {
 using Rows = std::vector<BitMatrix::Word>;
 using Term = std::vector<Literal>;  ///< An AND.
 
-/// Returns `combine` of each word of `a` with that of `b`.
-template <typename Combine>
-Rows combined(Rows a, std::span<const BitMatrix::Word> b, const Combine& combine) {
-  auto* words = a.data();
-  for (std::size_t i = 0; i < b.size(); ++i) words[i] = combine(words[i], b[i]);
+inline Rows joined(Rows a, kernels::Join how, std::span<const BitMatrix::Word> b) {
+  kernels::join(a, how, b.data());
   return a;
 }
-
-inline Rows both(Rows a, const Rows& b) { return combined(std::move(a), b, std::bit_and()); }
-inline Rows either(Rows a, const Rows& b) { return combined(std::move(a), b, std::bit_or()); }
+inline Rows both(Rows a, std::span<const BitMatrix::Word> b) {
+  return joined(std::move(a), kernels::Join::Both, b);
+}
+inline Rows either(Rows a, std::span<const BitMatrix::Word> b) {
+  return joined(std::move(a), kernels::Join::Either, b);
+}
 inline Rows without(Rows a, std::span<const BitMatrix::Word> b) {
-  return combined(std::move(a), b, [](auto x, auto y) { return x & ~y; });
+  return joined(std::move(a), kernels::Join::Without, b);
 }
 
 /// The weight of some rows on which each literal holds.
@@ -57,16 +58,20 @@ class Sample {
 
   /// Returns those of `rows` on which the literal holds.
   [[nodiscard]] Rows narrowed(Rows rows, Literal literal) const;
-  [[nodiscard]] Rows covered(const Term& term) const;
+  /// @param spare Rows whose memory may be used again.
+  [[nodiscard]] Rows covered(const Term& term, Rows spare = {}) const;
 
   [[nodiscard]] double weigh(const Rows& rows) const;
   /// Weighs the rows that are in both sets, for all literals at once.
-  [[nodiscard]] Weights weigh_literals(const Rows& a, const Rows& b);
+  void weigh_literals(const Rows& a, const Rows& b, Weights& weights);
 
   /// Returns the work done so far, in words counted. Unlike a clock, it is the same on any machine.
   [[nodiscard]] double work() const { return work_; }
 
  private:
+  /// Returns each atom's count on the chosen rows.
+  const std::int32_t* counts_on(const kernels::Chosen& chosen);
+
   const BitMatrix* inputs_;
   std::vector<AtomUse> atoms_;
   std::vector<Literal> literals_;
@@ -74,6 +79,12 @@ class Sample {
   std::vector<Rows> classes_;
   std::vector<std::pair<double, Rows>> by_weight_;
   std::vector<BitMatrix::Word> blocks_;  ///< The inputs, as kernels::count_columns reads them.
+  std::size_t columns_;                  ///< The atoms, padded to whole blocks.
+  std::vector<std::uint64_t> chosen_places_;
+  Rows chosen_words_;
+  /// A search returns to the same sets of rows again and again, so their counts are kept, by hash.
+  std::vector<std::uint64_t> kept_hashes_;
+  std::vector<std::int32_t> kept_counts_;  ///< [hashes, columns]
   double work_ = 0;
 };
 

@@ -16,18 +16,17 @@ constexpr std::size_t kNeighbours = 4;
 
 /// Returns up to `count` unlocked rules, those that share the most rows with `rows` first.
 std::vector<Draft::Held> neighbours(const Draft& draft, const Rows& rows, std::size_t count) {
-  std::vector<std::pair<double, Draft::Held>> ranked;
-  for (const auto& rule : draft.rules()) {
-    if (rule->locked) continue;
-    const auto shared = static_cast<double>(kernels::count_both(rule->cover, rows));
-    const auto own = static_cast<double>(kernels::count_both(rule->cover, rule->cover));
-    ranked.emplace_back(-shared / std::sqrt(own + 1), rule);
+  const auto& rules = draft.rules();
+  std::vector<std::pair<double, std::size_t>> ranked;
+  for (std::size_t i = 0; i < rules.size(); ++i) {
+    if (rules[i]->locked) continue;
+    const auto shared = static_cast<double>(kernels::count_both(rules[i]->cover, rows));
+    ranked.emplace_back(-shared / std::sqrt(static_cast<double>(rules[i]->rows) + 1), i);
   }
-  std::ranges::stable_sort(ranked, {}, &std::pair<double, Draft::Held>::first);
+  const auto first = std::span(ranked).first(std::min(count, ranked.size()));
+  std::ranges::partial_sort(ranked, ranked.begin() + std::ssize(first));
   std::vector<Draft::Held> nearest;
-  for (std::size_t i = 0; i < std::min(count, ranked.size()); ++i) {
-    nearest.push_back(ranked[i].second);
-  }
+  for (const auto& each : first) nearest.push_back(rules[each.second]);
   return nearest;
 }
 

@@ -14,9 +14,17 @@ constexpr double kSlack = 1e-7;  ///< Keeps rounding from passing for a gain.
 
 /// The gains and losses under each literal, within some rows.
 struct Outcomes {
-  Outcomes(Sample& sample, const RuleObjective& objective, const Rows& cover)
-      : gains(sample.weigh_literals(cover, objective.gains)),
-        losses(sample.weigh_literals(cover, objective.losses)) {}
+  void weigh(Sample& sample, const RuleObjective& objective, const Rows& cover) {
+    sample.weigh_literals(cover, objective.gains, gains);
+    sample.weigh_literals(cover, objective.losses, losses);
+  }
+
+  /// Returns a bound on what any literal saves.
+  [[nodiscard]] double most_saving() const {
+    const auto [least, greatest] =
+        kernels::extreme_differences(gains.by_atom, losses.by_atom.data());
+    return std::max(greatest, gains.total - losses.total - least);
+  }
 
   [[nodiscard]] double saving(Literal literal) const {
     return gains.of(literal) - losses.of(literal);
@@ -31,11 +39,16 @@ Term less_one(Term term, std::size_t place) {
   return term;
 }
 
-/// Returns the best of `base` itself and `base` with one more literal.
-Valued best_extension(Sample& sample, const RuleObjective& objective, Term base) {
-  const Outcomes outcomes(sample, objective, sample.covered(base));
+/// Returns the best of `base` itself and `base` with one more literal, if that is worth more than
+/// `to_beat`.
+/// @param outcomes Those within the rows that `base` covers.
+Valued best_extension(const Sample& sample, const RuleObjective& objective, Term base,
+                      const Outcomes& outcomes, double to_beat) {
   const auto size = sample.size(base);
+  const double charge = objective.price * static_cast<double>(size);
   double best = outcomes.gains.total - outcomes.losses.total;
+  if (outcomes.most_saving() - objective.price - charge <= to_beat)
+    return {std::move(base), best - charge};
   const Literal* choice = nullptr;
   for (const auto& literal : sample.literals()) {
     const auto more = sample.size(literal);
@@ -46,7 +59,7 @@ Valued best_extension(Sample& sample, const RuleObjective& objective, Term base)
     }
   }
   if (choice != nullptr) base.push_back(*choice);
-  return {std::move(base), best - objective.price * static_cast<double>(size)};
+  return {std::move(base), best - charge};
 }
 
 }  // namespace
@@ -68,11 +81,16 @@ double saving(const Sample& sample, const RuleObjective& objective, const Rows& 
 
 Valued improve(Sample& sample, const RuleObjective& objective, Term term) {
   const double price = objective.price * static_cast<double>(sample.size(term));
-  const double value = saving(sample, objective, sample.covered(term)) - price;
+  auto cover = sample.covered(term);
+  const double value = saving(sample, objective, cover) - price;
+  Outcomes outcomes;
   Valued best{std::move(term), value};
   // Each place is tried in turn, and then one past the end, until a whole turn changes nothing.
   for (std::size_t place = 0, idle = 0; idle <= best.term.size();) {
-    auto next = best_extension(sample, objective, less_one(best.term, place));
+    auto base = less_one(best.term, place);
+    cover = sample.covered(base, std::move(cover));
+    outcomes.weigh(sample, objective, cover);
+    auto next = best_extension(sample, objective, std::move(base), outcomes, best.value + kSlack);
     if (next.value > best.value + kSlack) {
       best = std::move(next);
       idle = 0;
@@ -91,18 +109,21 @@ Term grow(Sample& sample, const RuleObjective& objective, Rng& rng) {
   const bool favours_precision = rng.below(2) == 0;
   Term term;
   Valued best{{}, -std::numeric_limits<double>::infinity()};
+  auto of_seed = sample.literals();
+  std::erase_if(of_seed, [&](Literal literal) { return !sample.holds(literal, seed); });
+  Outcomes outcomes;
   for (auto cover = sample.all(); term.size() < kLongestGrowth;) {
-    const Outcomes outcomes(sample, objective, cover);
+    outcomes.weigh(sample, objective, cover);
     if (outcomes.losses.total == 0) break;
     const double before = outcomes.gains.total / (outcomes.gains.total + outcomes.losses.total);
     const auto room = objective.room - sample.size(term);
     double top = 0;
     const Literal* choice = nullptr;
-    for (const auto& literal : sample.literals()) {
+    for (const auto& literal : of_seed) {
       const double gains = outcomes.gains.of(literal);
       const double rise = gains / (gains + outcomes.losses.of(literal)) - before;
       const double score = rise * (favours_precision ? std::sqrt(gains) : gains);
-      if (score > top && sample.size(literal) <= room && sample.holds(literal, seed)) {
+      if (score > top && sample.size(literal) <= room) {
         top = score;
         choice = &literal;
       }
@@ -120,8 +141,10 @@ Term grow(Sample& sample, const RuleObjective& objective, Rng& rng) {
 Term widen(Sample& sample, const RuleObjective& objective, Term term) {
   for (auto& own : term) {
     const auto cover = sample.covered(less_one(term, &own - term.data()));
-    const Outcomes outcomes(sample, objective, cover);
-    const auto members = sample.weigh_literals(cover, objective.members);
+    Outcomes outcomes;
+    outcomes.weigh(sample, objective, cover);
+    Weights members;
+    sample.weigh_literals(cover, objective.members, members);
     for (const auto literal : sample.literals()) {
       if (outcomes.saving(literal) >= outcomes.saving(own) &&
           sample.size(literal) <= sample.size(own) && members.of(literal) > members.of(own)) {
