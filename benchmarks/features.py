@@ -14,7 +14,7 @@ import torch  # First, so that its C++ runtime is loaded, which may be newer tha
 # isort: split
 import numpy as np
 import pandas as pd
-from pysat.examples.rc2 import RC2
+from pysat.examples.rc2 import RC2Stratified
 from pysat.formula import CNF, WCNF
 from sklearn.tree import DecisionTreeClassifier
 from torch import Tensor, nn
@@ -145,12 +145,13 @@ def binarize(count: int) -> Ways:
     )
 
 
-@feature(3, 20, "layers")
+@feature(3, 10, "layers")
 def export_onnx(count: int) -> Ways:
-    inputs = (torch.randn(2, 72),)
+    inputs, peer = (torch.randn(2, 72),), stack(nn.Linear, count).eval()
+    batch = [{0: torch.export.Dim.DYNAMIC}]
     return Ways(
         partial(boat.export_onnx, stack(boat.BinaryLinear, count), inputs, "packed.onnx"),
-        partial(torch.onnx.export, stack(nn.Linear, count).eval(), inputs, "a.onnx", verbose=False),
+        partial(torch.onnx.export, peer, inputs, "a.onnx", dynamic_shapes=batch, verbose=False),
     )
 
 
@@ -186,9 +187,7 @@ def write_formula(clauses: int) -> Tensor:
 @feature(600, 60_000, "clauses")
 def read_dimacs(clauses: int) -> Ways:
     write_formula(clauses)
-    return Ways(
-        lambda: boat.CnfLoss(boat.Cnf.read_dimacs("formula.cnf")), lambda: CNF("formula.cnf")
-    )
+    return Ways(partial(boat.Cnf.read_dimacs, "formula.cnf"), partial(CNF, "formula.cnf"))
 
 
 @feature(600, 15_000, "clauses")
@@ -220,7 +219,7 @@ def decode(batch: int) -> Ways:
             weighted.extend(hard)
             for atom, logit in enumerate(sample, 1):
                 weighted.append([atom if logit > 0 else -atom], 1 + int(1000 * abs(logit)))
-            with RC2(weighted) as solver:
+            with RC2Stratified(weighted) as solver:
                 solver.compute()
 
     return Ways(partial(boat.CnfLoss(cnf).decode, logits), max_sat)

@@ -101,7 +101,7 @@ Work dnf(std::int64_t rules) {
 }
 
 Work read_dimacs(std::int64_t /*clauses*/) {
-  return [] { modules::CnfLoss{modules::read_dimacs("formula.cnf")}; };
+  return [] { modules::read_dimacs("formula.cnf"); };
 }
 
 Work cnf_loss(std::int64_t /*clauses*/) {

@@ -3,13 +3,14 @@
 from typing import Any
 
 import torch
+from torch._compile import _disable_dynamo
 from torch.optim.optimizer import register_optimizer_step_pre_hook
 
 from boat._fused_optimizer import FusedOptimizer
 from boat._parameter import select_protected
 
 
-@torch.compiler.disable
+@_disable_dynamo  # Unlike torch.compiler.disable, it does not import the compiler until it is called.
 def _refuse_bits(optimizer: torch.optim.Optimizer, *_: Any) -> None:
     # A wrapper, such as ZeroRedundancyOptimizer, lists the parameters of the optimizer inside it.
     if any(isinstance(it, FusedOptimizer) for it in (optimizer, *vars(optimizer).values())):

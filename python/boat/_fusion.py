@@ -22,6 +22,9 @@ _ANY_LAYOUT = (
     *(functional.relu, functional.hardtanh, functional.max_pool2d, functional.avg_pool2d),
 )
 
+# The steps first offered to a chain. All that follow would take quadratic time in a deep model.
+_REACH = 16
+
 
 @dataclass
 class FusedRun:
@@ -53,21 +56,24 @@ def find_runs(root: nn.Module, graph: fx.Graph) -> list[FusedRun]:
     runs = []
     nodes = list(graph.nodes)
     steps = [step_of(root, node) for node in nodes]
-    first = 0
+    first, reach = 0, _REACH
     while first < len(nodes):
         found: list[_native.Step] = []
-        for index in range(first, len(nodes)):
+        for index in range(first, min(first + reach, len(nodes))):
             step = steps[index]
             if step is None or (found and list(nodes[index - 1].users) != [nodes[index]]):
                 break
             found.append(step)
         chain = _native.Chain(found)
+        if 2 * chain.length >= reach:
+            reach *= 2
+            continue
         if chain.length > 0:
             run = FusedRun(chain, nodes[first : first + chain.length])
             run.calls = [_call_of(root, node) for node in run.nodes]
             run.addition = _addition_after(run.nodes[-1]) if chain.takes_addend else None
             runs.append(run)
-        first += max(chain.length, 1)
+        first, reach = first + max(chain.length, 1), _REACH
     _choose_layouts(root, runs)
     return runs
 

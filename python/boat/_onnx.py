@@ -84,11 +84,12 @@ def export_onnx(
         program = torch.export.export(packed, examples, dynamic_shapes=batches, strict=False)
     finally:
         exported_stages.reset(restore)
-    decompositions = torch.export.default_decompositions()
-    program = program.run_decompositions(
-        {op: rule for op, rule in decompositions.items() if op.namespace == "boat"}
-        | {ops.conjunction.default: _conjunction, ops.silence.default: _silence}
-    )
+    if any(getattr(node.target, "namespace", "") == "boat" for node in program.graph.nodes):
+        decompositions = torch.export.default_decompositions()
+        program = program.run_decompositions(
+            {op: rule for op, rule in decompositions.items() if op.namespace == "boat"}
+            | {ops.conjunction.default: _conjunction, ops.silence.default: _silence}
+        )
     exported = torch.onnx.export(program, dynamo=True, **{"verbose": False, **options})
     assert exported is not None
     for value in exported.model.graph.inputs:

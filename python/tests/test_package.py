@@ -15,6 +15,12 @@ def test_another_pytorch_is_a_clear_error():
     assert re.search(r"ImportError: .* built against PyTorch .*, but 2\.9\.1 is installed", errors)
 
 
+def test_importing_leaves_the_compiler_out():
+    assert (
+        python("-c", "import sys, boat; print('torch._dynamo' in sys.modules)").stdout == "False\n"
+    )
+
+
 def test_the_custom_model_learns_and_keeps_the_features_that_matter():
     output = python(EXAMPLES / "custom_model.py").stdout
     assert float(output.split()[1]) > 0.95

@@ -253,6 +253,25 @@ TEST(Enforce, KeepsTheNearestRuleAndTheAnswersThatWereAllowed) {
   EXPECT_EQ(found.predict(inputs), labels);
 }
 
+TEST(Enforce, MendsHundredsOfRulesAndKeepsTheAnswersThatWereAllowed) {
+  at::manual_seed(1);
+  const auto table = at::rand({500, 30}) < 0.5;
+  std::vector<modules::Rule> each_row(200, {.label = 1});
+  for (std::int64_t row = 0; row < std::ssize(each_row); ++row) {
+    for (std::int64_t atom = 1; atom < 30; ++atom)
+      each_row[row].conditions.push_back({atom, !table[row][atom].item<bool>()});
+  }
+  const RuleSet rules(modules::numbered_names("a", 30, 0), {"no", "yes"}, each_row,
+                      {.preference = {1, 0}, .default_class = 0});
+  const BitMatrix inputs(table);
+  auto labels = rules.predict(inputs);
+  const auto found = enforce(rules, never("a0", "yes"), inputs, labels, {.keep_policy = true});
+  EXPECT_FALSE(found.check(never("a0", "yes")));
+  for (std::int64_t row = 0; row < inputs.rows(); ++row)
+    labels[row] = inputs(row, 0) ? 0 : labels[row];
+  EXPECT_EQ(found.predict(inputs), labels);
+}
+
 TEST(Enforce, RespectsLocksAndTheLimitOnSize) {
   const auto rules = modules::parse_rules(kBirds).with_policy({.default_class = 2});
   const BitMatrix inputs(

@@ -124,13 +124,7 @@ class Packer {
   /// Replaces what the Sequential calls. Its children, which name its tensors, stay as they are.
   static void fuse(nn::SequentialImpl& sequence) {
     for (auto first = sequence.begin(); first != sequence.end();) {
-      std::vector<ChainStep> found;
-      for (auto next = first; next != sequence.end(); ++next) {
-        const auto step = step_of(*next->ptr());
-        if (!step) break;
-        found.push_back(*step);
-      }
-      const auto chain = std::make_shared<const Chain>(std::move(found));
+      const auto chain = longest_chain({first, sequence.end()});
       const auto end =
           first + std::max<std::ptrdiff_t>(static_cast<std::ptrdiff_t>(chain->length()), 1);
       if (chain->length() > 1) {
@@ -149,6 +143,20 @@ class Packer {
   }
 
  private:
+  /// Looks only well past the chain's end, so that a deep model takes linear time.
+  static std::shared_ptr<const Chain> longest_chain(std::span<nn::AnyModule> modules) {
+    for (std::size_t reach = 16;; reach *= 2) {
+      std::vector<ChainStep> found;
+      for (auto& module : modules.first(std::min(reach, modules.size()))) {
+        const auto step = step_of(*module.ptr());
+        if (!step) break;
+        found.push_back(*step);
+      }
+      auto chain = std::make_shared<const Chain>(std::move(found));
+      if (2 * chain->length() < reach) return chain;
+    }
+  }
+
   static std::optional<ChainStep> step_of(nn::Module& module) {
     if (is_one_of<BinaryLinearImpl, BinaryConvImpl<1>, BinaryConvImpl<2>, BinaryConvImpl<3>>(
             module)) {

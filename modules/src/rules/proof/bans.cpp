@@ -108,9 +108,7 @@ Term Bans::shortened(Term term) {
 }
 
 bool Bans::is_safe(const Rule& rule) {
-  return std::ranges::none_of(bans_, [&](const Ban& ban) {
-    return ban.forbids[rule.label] && can_hold(rule.conditions, ban.term);
-  });
+  return std::ranges::none_of(bans_, [&](const Ban& ban) { return breaks(rule, ban); });
 }
 
 std::optional<Rule> Bans::safe_rule(std::int64_t label, Term term, const std::vector<bool>& input) {

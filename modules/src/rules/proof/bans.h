@@ -39,6 +39,11 @@ class Bans {
   /// Returns the first ban that forbids a class on an input, or null.
   [[nodiscard]] const Ban* against(std::int64_t label, const std::vector<bool>& input) const;
 
+  /// Returns whether a rule fires on some input on which a ban forbids its class.
+  [[nodiscard]] bool breaks(const Rule& rule, const Ban& ban) {
+    return ban.forbids[rule.label] && can_hold(rule.conditions, ban.term);
+  }
+
   /// Returns whether a rule fires on no input on which its class is forbidden.
   [[nodiscard]] bool is_safe(const Rule& rule);
 

@@ -3,21 +3,72 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <set>
 
 #include "bans.h"
 #include "families.h"
+#include "rules/refine/draft.h"
 
 namespace boat::modules {
 namespace proof {
 namespace {
 
 constexpr double kPriceOfACondition = 0.25;  ///< In errors on rows of the mean weight.
+/// So many rules are narrowed only when a counterexample blames them. A proof for each of thousands
+/// would take too long.
+constexpr int kNarrowedSingly = 64;
 
 /// Rules under change. The locked ones come first.
 struct Candidate {
   std::vector<Rule> rules;
   Policy policy;
 };
+
+/// A candidate with a default class, whose errors are quick to count as rules come and go.
+class Editor {
+ public:
+  Editor(Candidate start, const search::Sample& sample)
+      : candidate_(std::move(start)), draft_(sample, sample.classes(), candidate_.policy) {
+    for (const auto& rule : candidate_.rules)
+      held_.push_back(draft_.add(rule.label, rule.conditions));
+  }
+
+  [[nodiscard]] const Candidate& candidate() const { return candidate_; }
+  [[nodiscard]] std::int64_t count() const { return std::ssize(held_); }
+  [[nodiscard]] double errors() const { return draft_.errors(); }
+  [[nodiscard]] std::int64_t size() const { return draft_.size(); }
+  [[nodiscard]] double loss() const {
+    return errors() + kPriceOfACondition * static_cast<double>(size());
+  }
+
+  void insert(std::int64_t index, const Rule& rule) {
+    candidate_.rules.insert(candidate_.rules.begin() + index, rule);
+    held_.insert(held_.begin() + index, draft_.add(rule.label, rule.conditions));
+  }
+
+  Rule take(std::int64_t index) {
+    auto rule = std::move(candidate_.rules[index]);
+    candidate_.rules.erase(candidate_.rules.begin() + index);
+    draft_.remove(held_[index]);
+    held_.erase(held_.begin() + index);
+    return rule;
+  }
+
+ private:
+  Candidate candidate_;
+  search::Draft draft_;
+  std::vector<search::Draft::Held> held_;  ///< In the candidate's order.
+};
+
+search::Sample sample_of(const RuleSet& rules, const BitMatrix& inputs,
+                         std::span<const std::int64_t> labels, const EnforceOptions& options) {
+  auto weights = options.class_weights;
+  weights.resize(rules.classes().size(), 1);
+  std::vector<AtomUse> atoms(rules.atoms().size());
+  for (std::size_t atom = 0; atom < options.sizes.size(); ++atom)
+    atoms[atom].size = options.sizes[atom];
+  return {inputs, labels, weights, std::move(atoms)};
+}
 
 class Enforcement {
  public:
@@ -27,7 +78,8 @@ class Enforcement {
         inputs_(&inputs),
         labels_(labels),
         options_(&options),
-        bans_(start, formula, options) {
+        bans_(start, formula, options),
+        sample_(sample_of(start, inputs, labels, options)) {
     for (const auto label : labels)
       weights_.push_back(options.class_weights.empty() ? 1 : options.class_weights[label]);
     const double mean =
@@ -50,6 +102,7 @@ class Enforcement {
                       options_->max_conditions
                           ? c10::str(" within ", *options_->max_conditions, " conditions")
                           : " under this policy");
+    TORCH_INTERNAL_ASSERT(obeys(*best_));  // So the guarantee rests on no short cut.
     return rule_set(*best_);
   }
 
@@ -69,10 +122,7 @@ class Enforcement {
 
   [[nodiscard]] std::int64_t size(const Candidate& candidate) const {
     std::int64_t total = 0;
-    for (const auto& rule : candidate.rules) {
-      for (const auto literal : rule.conditions)
-        total += options_->sizes.empty() ? 1 : options_->sizes[literal.atom];
-    }
+    for (const auto& rule : candidate.rules) total += sample_.size(rule.conditions);
     return total;
   }
 
@@ -155,83 +205,105 @@ class Enforcement {
 
   /// Removes counterexamples one by one. That ends: a narrowed rule never meets the same ban again,
   /// and an added one meets none.
-  Candidate mended(Candidate candidate) {
-    while (true) {
-      const auto rules = rule_set(candidate);
+  Candidate mended(Candidate start) {
+    Editor editor(std::move(start), sample_);
+    for (int narrowed = 0;;) {
+      const auto rules = rule_set(editor.candidate());
       const auto found = bans_.check(rules);
-      if (!found) return pruned(std::move(candidate));
+      if (!found) break;
       const auto& ban = bans_.all()[found->clause];
       const auto culprit = rules.explain(as_row(found->input), 0).rule;
       if (!culprit) {
-        add_best_rule(candidate, ban.term, found->input);
+        add_best_rule(editor, ban.term, found->input);
         continue;
       }
       TORCH_CHECK_VALUE(*culprit >= options_->locked,
                         "the requirement cannot be met, since locked rule ", *culprit + 1,
                         " breaks it: ", bans_.describe(found->clause));
-      narrow(candidate, *culprit, ban.term);
+      narrow(editor, static_cast<std::int64_t>(*culprit), ban.term);
+      if (++narrowed < kNarrowedSingly) continue;
+      for (auto index = editor.count() - 1; index >= locked(); --index) {
+        if (bans_.breaks(editor.candidate().rules[index], ban)) narrow(editor, index, ban.term);
+      }
     }
+    prune(editor);
+    trim(editor);
+    return editor.candidate();
   }
 
   /// Replaces a rule by those of its pieces outside `term` that pay.
-  void narrow(Candidate& candidate, std::size_t index, const Term& term) {
-    auto& rules = candidate.rules;
-    const auto pieces = bans_.outside(rules[index], term);
-    auto place = static_cast<std::ptrdiff_t>(index);
-    rules.erase(rules.begin() + place);
-    for (const auto& piece : pieces) {
-      auto more = candidate;
-      more.rules.insert(more.rules.begin() + place, piece);
-      if (errors(more) >= errors(candidate)) continue;
-      candidate = std::move(more);
-      ++place;
+  void narrow(Editor& editor, std::int64_t index, const Term& term) {
+    bans_.deadline().check();
+    for (const auto& piece : bans_.outside(editor.take(index), term)) {
+      const double before = editor.errors();
+      editor.insert(index, piece);
+      if (editor.errors() < before) {
+        ++index;
+      } else {
+        editor.take(index);
+      }
     }
   }
 
   /// Gives an input, on which no rule fires, to the allowed class that does best within `term`.
-  void add_best_rule(Candidate& candidate, const Term& term, const std::vector<bool>& input) {
+  void add_best_rule(Editor& editor, const Term& term, const std::vector<bool>& input) {
+    const auto end = editor.count();
     std::vector<std::pair<double, Rule>> choices;
     for (std::int64_t label = 0; label < classes(); ++label) {
       const auto rule = bans_.safe_rule(label, term, input);
       if (!rule) continue;
-      auto more = candidate;
-      more.rules.push_back(*rule);
-      choices.emplace_back(loss(more), *rule);
+      editor.insert(end, *rule);
+      choices.emplace_back(editor.loss(), *rule);
+      editor.take(end);
     }
-    candidate.rules.push_back(std::ranges::min(choices).second);
+    editor.insert(end, std::ranges::min(choices).second);
   }
 
-  /// Drops the rules that neither the proof nor the rows need, and then the least useful ones down
-  /// to the limit.
-  [[nodiscard]] Candidate pruned(Candidate candidate) const {
-    const auto without = [&](std::ptrdiff_t index) {
-      auto fewer = candidate;
-      fewer.rules.erase(fewer.rules.begin() + index);
-      return fewer;
-    };
-    double present = loss(candidate);
-    for (auto index = std::ssize(candidate.rules) - 1; index >= locked(); --index) {
-      auto fewer = without(index);
-      if (const double then = loss(fewer); then <= present && obeys(fewer)) {
-        candidate = std::move(fewer);
-        present = then;
-      }
+  /// Returns whether rules that obeyed still do, now that one is gone. They are sure to if no other
+  /// class is forbidden where it fired.
+  [[nodiscard]] bool obeys_without(const Editor& editor, const Rule& gone) {
+    for (std::int64_t label = 0; label < classes(); ++label) {
+      if (label != gone.label && !bans_.is_safe({label, gone.conditions}))
+        return obeys(editor.candidate());
     }
-    while (!fits(candidate)) {
-      const double before = errors(candidate);
-      std::vector<std::pair<double, std::ptrdiff_t>> ranked;  // By the errors for each condition.
-      for (auto index = locked(); index < std::ssize(candidate.rules); ++index) {
-        const auto fewer = without(index);
-        const auto freed = static_cast<double>(size(candidate) - size(fewer));
-        if (freed > 0) ranked.emplace_back((errors(fewer) - before) / freed, index);
+    return true;
+  }
+
+  /// Drops the new rules, and those for the default class, that neither the proof nor the rows
+  /// need.
+  void prune(Editor& editor) {
+    const std::set given(start_->rules().begin(), start_->rules().end());
+    const auto& [rules, policy] = editor.candidate();
+    for (auto index = editor.count() - 1; index >= locked(); --index) {
+      if (rules[index].label != policy.default_class && given.contains(rules[index])) continue;
+      bans_.deadline().check();
+      const double before = editor.errors();
+      const auto rule = editor.take(index);
+      if (editor.errors() > before || !obeys_without(editor, rule)) editor.insert(index, rule);
+    }
+  }
+
+  /// Drops the least useful rules that the proof does not need, down to the limit.
+  void trim(Editor& editor) {
+    while (!fits(editor.candidate())) {
+      const double before = editor.errors();
+      std::vector<std::pair<double, std::int64_t>> ranked;  // By the errors for each condition.
+      for (auto index = locked(); index < editor.count(); ++index) {
+        bans_.deadline().check();
+        const auto rule = editor.take(index);
+        const auto freed = static_cast<double>(sample_.size(rule.conditions));
+        if (freed > 0) ranked.emplace_back((editor.errors() - before) / freed, index);
+        editor.insert(index, rule);
       }
       std::ranges::sort(ranked);
-      const auto spare = std::ranges::find_if(
-          ranked, [&](const auto& each) { return obeys(without(each.second)); });
-      if (spare == ranked.end()) break;
-      candidate = without(spare->second);
+      const auto count = editor.count();
+      for (const auto& [price, index] : ranked) {
+        const auto rule = editor.take(index);
+        if (obeys_without(editor, rule)) break;
+        editor.insert(index, rule);
+      }
+      if (editor.count() == count) return;
     }
-    return candidate;
   }
 
   const RuleSet* start_;
@@ -239,6 +311,7 @@ class Enforcement {
   std::span<const std::int64_t> labels_;
   const EnforceOptions* options_;
   Bans bans_;
+  search::Sample sample_;
   std::vector<double> weights_;  ///< Of each row, with a mean of 1.
   std::optional<Candidate> best_;
 };

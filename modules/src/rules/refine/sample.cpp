@@ -20,11 +20,11 @@ Sample::Sample(const BitMatrix& inputs, std::span<const std::int64_t> labels,
       all_(inputs.full_column()),
       classes_(class_weights.size(), Rows(all_.size())),
       blocks_(detail::tiles_of(inputs.columns(), kBlock) * kBlock * all_.size()),
-      columns_(blocks_.size() / all_.size()),
+      columns_(detail::tiles_of(inputs.columns(), kBlock) * kBlock),
       chosen_places_(all_.size() + kernels::kChosenSlack),
       chosen_words_(chosen_places_.size()),
       kept_hashes_(std::bit_floor(
-          std::clamp<std::size_t>(kCountsToKeep / (columns_ + 1), 1, inputs.rows()))),
+          std::clamp<std::size_t>(kCountsToKeep / (columns_ + 1), 1, labels.size() + 1))),
       kept_counts_(kept_hashes_.size() * columns_) {
   double total = 0;
   for (std::size_t row = 0; row < labels.size(); ++row) {
@@ -33,7 +33,8 @@ Sample::Sample(const BitMatrix& inputs, std::span<const std::int64_t> labels,
   }
   for (std::size_t label = 0; label < classes_.size(); ++label) {
     // In whole units of 2^-20, weights sum exactly, and so alike under any instruction set.
-    const double scaled = class_weights[label] * static_cast<double>(labels.size()) / total;
+    const double scaled =
+        class_weights[label] * (labels.empty() ? 1 : static_cast<double>(labels.size()) / total);
     const double weight = std::round(std::min(scaled, 1e9) * 0x1p20) / 0x1p20;
     const auto found = std::ranges::find(by_weight_, weight, &std::pair<double, Rows>::first);
     if (found == by_weight_.end()) {
