@@ -7,7 +7,6 @@
 
 #include <chrono>
 #include <iostream>
-#include <numeric>
 
 #include <boat/boat.h>
 #include <boat/detail/files.h>
@@ -169,17 +168,18 @@ Work zoo_predict(std::int64_t count) {
   };
 }
 
-/// Times as timing.py does: the first call only warms up, unless it takes over a second.
+/// Times as interfaces.py does: the first call only warms up, unless it takes over a second.
 double median_milliseconds(const Work& work) {
   std::vector<double> times;
-  const auto sum = [&](int first) { return std::reduce(times.begin() + first, times.end()); };
+  double total = 0;
   do {
     const auto start = std::chrono::steady_clock::now();
     work();
     times.push_back(
         std::chrono::duration<double, std::milli>(std::chrono::steady_clock::now() - start)
             .count());
-  } while (sum(1) < 50 && sum(0) < 1000);
+    total += times.back();
+  } while (total - times[0] < 200 && total < 1000);
   if (times.size() > 1) times.erase(times.begin());
   std::ranges::sort(times);
   return times[times.size() / 2];

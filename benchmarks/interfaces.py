@@ -19,6 +19,7 @@ from features import FEATURES, Feature
 from timing import Timer, race, timer
 
 COLUMNS = ["C++", "Python", "Command", "Peer"]
+timed = partial(timer, seconds=0.2)
 
 
 def run(command: Sequence[str | Path]) -> str:
@@ -28,11 +29,11 @@ def run(command: Sequence[str | Path]) -> str:
 def timers_for(name: str, feature: Feature, size: int, programs: Path) -> dict[str, Timer]:
     torch.manual_seed(size)
     ways = feature.prepare(size)
-    timers = {"Python": timer(ways.python)}
+    timers = {"Python": timed(ways.python)}
     if ways.peer:
-        timers["Peer"] = timer(ways.peer)
+        timers["Peer"] = timed(ways.peer)
     if ways.command:
-        timers["Command"] = timer(partial(run, [programs / "boat", *ways.command]))
+        timers["Command"] = timed(partial(run, [programs / "boat", *ways.command]))
     if name in run([programs / "boat_interfaces"]).split():
         timers["C++"] = lambda: float(run([programs / "boat_interfaces", name, str(size)]))
     return timers

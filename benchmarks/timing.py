@@ -14,10 +14,12 @@ def timer(work: Callable[[], object], seconds: float = 0.05) -> Timer:
 
     def measure() -> float:
         times: list[float] = []
-        while sum(times[1:]) < seconds and sum(times) < 1:
+        total = 0.0
+        while not times or (total - times[0] < seconds and total < 1):
             start = time.perf_counter()
             work()
             times.append(time.perf_counter() - start)
+            total += times[-1]
         return 1000 * statistics.median(times[1:] or times)
 
     return measure

@@ -32,7 +32,9 @@ def emit_chain(chain: _native.Chain, input: Tensor, addend: Tensor | None = None
         return None
 
     has_sides = len(shapes[-1]) > 2
-    value = input.reshape(-1, *fixed) if is_linear else input.movedim(1, -1)
+    value = input if is_linear else input.movedim(1, -1)
+    if len(leading) != 1:
+        value = value.reshape(-1, *fixed)
     for stage, shape in zip(stages, shapes, strict=True):
         sizes: list[Any] = [value.shape[0], *shape[1:]]
         inputs = [value, stage.weights, stage.table]
