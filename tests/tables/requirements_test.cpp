@@ -95,6 +95,18 @@ TEST_F(TableProofs, KnowOrderCategoriesAndMissingValues) {
             "proved");
 }
 
+TEST_F(TableProofs, KnowInfiniteCellsAndRefuseWidenedFloats) {
+  EXPECT_EQ(
+      verdict("if age <= 1.7976931348623157e308 then granted", "always if age > 0 then granted"),
+      "inf,refused\n");
+  EXPECT_THAT(
+      verdict("if age >= -1.7976931348623157e308 then granted", "always if age < 0 then granted"),
+      testing::EndsWith("-inf,refused\n"));
+  EXPECT_ERROR(
+      "which rules take for 0.1.",
+      verdict("if age <= 0.1 then granted", "never if age >= 0.10000000149011612 then granted"));
+}
+
 TEST_F(TableProofs, RefuseATypingMistake) {
   const auto with = [](const std::string& requirements) { return verdict("", requirements); };
   EXPECT_ERROR("line 2: 'agee' is not among the columns of the model. The nearest is 'age'.",

@@ -57,7 +57,7 @@ class StepLane {
   BOAT_HOST_DEVICE void update(const Rule& rule, Range range, More... more) {
     sweep<kAhead>(
         range, [&](std::int64_t i) { return rule.read(i); },
-        [&](std::int64_t i, const typename Rule::Element& old) {
+        [&](std::int64_t i, const auto& old) {
           const auto tally = rule.write(i, old, more...);
           flips_ += static_cast<int>(tally.flips);
           non_finite_ += static_cast<int>(tally.non_finite);

@@ -1,6 +1,7 @@
 #include "clause_tables.h"
 
 #include <ATen/ATen.h>
+#include <c10/core/impl/VirtualGuardImpl.h>
 
 #include <algorithm>
 #include <future>
@@ -133,6 +134,10 @@ kernels::Formula ClauseTables::on(at::Device device) const {
       for (auto& table : copies) table = table.to(device);
     }).get();
     tables_.emplace(device, std::move(copies));
+  }
+  if (!device.is_cpu()) {  // So that their memory is not used again while a kernel reads them.
+    const auto stream = c10::impl::VirtualGuardImpl(device.type()).getStream(device);
+    for (const auto& table : tables_.at(device)) table.record_stream(stream);
   }
   // Braces are evaluated from left to right, which is the tables' order.
   auto table = tables_.at(device).begin();

@@ -41,6 +41,7 @@ void launch_cnf(const CnfBatch& given) {
 /// @param terms The terms of each sum.
 /// @param size The number of sums.
 template <typename Launcher, typename Parts>
+// NOLINTNEXTLINE(readability-non-const-parameter): the functors write to the sums.
 void launch_in_parts(Parts functor, std::int64_t terms, std::int64_t size, float* sums,
                      const bool* is_done = nullptr) {
   constexpr std::int64_t kEnoughItems = 1 << 17;  // A thousand for each of 132 multiprocessors.

@@ -1,10 +1,13 @@
 #include "logic.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include <boat/zoo/tables/detail/spellings.h>
 #include <boat/zoo/tables/rule_file.h>
 #include "telling_values.h"
+#include "tested_values.h"
 
 namespace boat::zoo::tables {
 namespace {
@@ -76,6 +79,13 @@ void Logic::add_requirement(const Requirement& requirement) {
   const auto& [rule, is_always, place] = requirement;
   std::vector<CnfLiteral> conditions;
   for (const auto& test : rule.conditions) {
+    for (const double value : test.values) {
+      const double tested = tested_value(*model_, test.field, value);
+      TORCH_CHECK_VALUE(
+          tested == value, place,
+          fmt::format(": {} is a widened 32-bit float, which rules take for {}. Write that.", value,
+                      tested));
+    }
     const auto passes_all = [&](double value) {
       return std::ranges::all_of(rule.conditions, [&](const Condition& each) {
         return each.field != test.field || each.holds(value);

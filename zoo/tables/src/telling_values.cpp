@@ -55,6 +55,10 @@ std::vector<double> telling_values(const Field& field, const std::set<double>& c
       const auto value = field.type == Type::Number ? number_within(low, high)
                                                     : moment_within(field.type, low, high);
       if (value) values.push_back(*value);
+      if (value || field.type != Type::Number || low == high) return;
+      // Beyond the largest finite numbers, a cell may still be infinite.
+      if (values.empty()) values.push_back(low);
+      if (!constants.contains(high)) values.push_back(high);
     };
     for (const double constant : constants) {
       add_gap(constant);

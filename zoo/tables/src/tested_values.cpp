@@ -46,6 +46,11 @@ std::vector<double> tested_values(const Model& model, std::int64_t field, const 
   return values;
 }
 
+double tested_value(const Model& model, std::int64_t field, double cell) {
+  const double decimal = undoes_widening(model.fields.at(field)) ? undo_widening(cell) : cell;
+  return decimal == cell || thresholds_of(model, field).contains(cell) ? cell : decimal;
+}
+
 std::map<double, double> floats_near_thresholds(const Model& model, std::int64_t field) {
   std::map<double, double> floats;
   if (!undoes_widening(model.fields.at(field))) return floats;

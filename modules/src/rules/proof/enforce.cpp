@@ -218,8 +218,9 @@ class Enforcement {
         continue;
       }
       TORCH_CHECK_VALUE(*culprit >= options_->locked,
-                        "the requirement cannot be met, since locked rule ", *culprit + 1,
-                        " breaks it: ", bans_.describe(found->clause));
+                        "the requirement cannot be met while locked rule ", *culprit + 1,
+                        " breaks it: ", bans_.describe(found->clause),
+                        ". Narrow or unlock that rule.");
       narrow(editor, static_cast<std::int64_t>(*culprit), ban.term);
       if (++narrowed < kNarrowedSingly) continue;
       for (auto index = editor.count() - 1; index >= locked(); --index) {
