@@ -122,7 +122,7 @@ class CnfLoss(nn.Module):
 
         Args:
             calls: For each sample, the most calls of the solver after it has a first assignment.
-            seconds: The limit for each sample. Without an assignment by then, it raises `Undecided`.
+            seconds: The limit for each sample. With no assignment by then, it raises `Undecided`.
         """
         return self.decode_in_full(logits, facts, guards, calls=calls, seconds=seconds)[0]
 

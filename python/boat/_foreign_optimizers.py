@@ -10,7 +10,7 @@ from boat._fused_optimizer import FusedOptimizer
 from boat._parameter import select_protected
 
 
-@_disable_dynamo  # Unlike torch.compiler.disable, it does not import the compiler until it is called.
+@_disable_dynamo  # torch.compiler.disable would import the compiler at once, which takes seconds.
 def _refuse_bits(optimizer: torch.optim.Optimizer, *_: Any) -> None:
     # A wrapper, such as ZeroRedundancyOptimizer, lists the parameters of the optimizer inside it.
     if any(isinstance(it, FusedOptimizer) for it in (optimizer, *vars(optimizer).values())):

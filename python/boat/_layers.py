@@ -72,7 +72,8 @@ class BinaryLayer(nn.Module):
             raise self._error(f"planes must be 1, or more if the layer is affine, got {planes}")
         self.planes = planes
         rows = shape[0] * planes
-        bits = torch.rand((rows, *shape[1:]), dtype=torch.float32, device=device) < 0.5
+        draws = torch.rand((rows, *shape[1:]), dtype=torch.float32, device=device)
+        bits = draws if draws.is_meta else draws < 0.5  # On the meta device, comparing is slow.
         self.kernel = BinaryParameter(bits, temperature, coding)
         self._first_temperature = temperature
         gains = torch.full((rows,), planes**-0.5, device=device)

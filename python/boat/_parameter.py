@@ -92,8 +92,8 @@ class BinaryParameter(nn.Module):
         first = _native.Bits(sample, temperature, coding, None if bits.is_meta else self._budget)
 
         def adopt(values: Tensor, dtype: torch.dtype) -> nn.Parameter:
-            values = torch.empty_like(bits, dtype=dtype) if bits.is_meta else values
-            return nn.Parameter(values.detach().to(dtype))
+            values = bits if bits.is_meta else values
+            return nn.Parameter(values.detach().to(dtype, copy=bits.is_meta))
 
         self.weight = adopt(first.weight, torch.get_default_dtype())
         self.register_parameter(
