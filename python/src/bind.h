@@ -21,7 +21,7 @@ struct LongCall {
     const py::gil_scoped_acquire locked;
     if (PyErr_CheckSignals() != 0) throw py::error_already_set();
   }};
-  py::gil_scoped_release unlocked;
+  py::gil_scoped_release unlocked{};
 };
 
 /// A tree of modules that shares a Python model's tensors, for the C++ calls that take a model.

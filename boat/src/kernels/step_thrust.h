@@ -65,8 +65,8 @@ class StepLane {
         });
   }
 
-  BOAT_HOST_DEVICE float sum_of_squares(const InertiaUpdate& rule, std::int64_t block,
-                                        Range range) const {
+  [[nodiscard]] BOAT_HOST_DEVICE float sum_of_squares(const InertiaUpdate& rule, std::int64_t block,
+                                                      Range range) const {
     if (rule.squares != nullptr && !rule.measures_only) return rule.squares[block];
     return detail::sum_over_warp(lane_, [&](std::int64_t lane) {
       float sum = 0;

@@ -37,7 +37,8 @@ Numbers add_columns(const Numbers& pairs, const Numbers& /*givens*/) {
 std::vector<std::string> column_guards(const Numbers& /*givens*/, const Numbers& sum) {
   std::vector<std::string> guards;
   for (std::size_t column = 0; column < sum.size(); ++column) {
-    const auto* kind = column == 0 ? "highest" : column + 1 < sum.size() ? "middle" : "lowest";
+    const auto* kind = column + 1 < sum.size() ? "middle" : "lowest";
+    if (column == 0) kind = "highest";
     guards.push_back(fmt::format("{}({})", kind, sum[column]));
   }
   return guards;

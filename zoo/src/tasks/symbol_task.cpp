@@ -226,7 +226,7 @@ class SymbolTask : public ConstraintTask {
     const auto chances = at::rand({2, indices.size(0)}, indices.device());
     const auto outer =
         indices - indices % problem_.parts + (chances[0] < 0.5) * (problem_.parts - 1);
-    return at::where(chances[1] >= progress / kOuterPartsUntil, outer, indices);
+    return at::where(chances[1] < progress / kOuterPartsUntil, indices, outer);
   }
 
   /// Takes the logits of the first held-out examples.

@@ -15,9 +15,8 @@ std::optional<double> number_within(double low, double high) {
   for (const double whole : {std::floor(low) + 1, std::ceil(high) - 1, 0.0}) {
     if (is_within(whole)) return whole + 0.0;  // The sum turns -0 into 0.
   }
-  const double middle = std::isinf(low)    ? 2 * high
-                        : std::isinf(high) ? 2 * low
-                                           : low / 2 + high / 2;
+  double middle = low / 2 + high / 2;
+  if (std::isinf(middle)) middle = 2 * (std::isinf(low) ? high : low);
   for (int digits = 1; digits < 17; ++digits) {
     const auto rounded = as_number(fmt::format("{:.{}g}", middle, digits));
     if (rounded && is_within(*rounded)) return rounded;
