@@ -50,7 +50,10 @@ def main() -> None:
     parser.add_argument("out", type=Path, help="the safetensors file to write")
     parser.add_argument("--size", type=int, default=112, help="the side that images are scaled to")
     parser.add_argument("--images", type=int, help="take only so many of each split")
-    parser.add_argument("--dtype", choices=["bfloat16", "float32"], default="bfloat16")
+    # On a CPU without instructions for it, bfloat16 is many times slower.
+    has_bfloat16 = torch.cuda.is_available() or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    dtype = "bfloat16" if has_bfloat16 else "float32"
+    parser.add_argument("--dtype", choices=["bfloat16", "float32"], default=dtype)
     arguments = parser.parse_args()
 
     files = read_archive(arguments.archive)

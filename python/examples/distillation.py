@@ -96,10 +96,15 @@ def loss_of(task: Task, model: nn.Module, teacher: nn.Module | None) -> Tensor:
     return loss
 
 
+def suits_bfloat16(model: nn.Module) -> bool:
+    """On a CPU without instructions for it, PyTorch's matrix products are many times slower."""
+    return not next(model.parameters()).is_cpu or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+
+
 def train(
     task: Task, model: nn.Module, teacher: nn.Module | None, steps: int, **options: Any
 ) -> boat.Optimizer:
-    """Trains in bfloat16, with a short warm-up and a cosine schedule."""
+    """Trains in bfloat16 where that is quick, with a short warm-up and a cosine schedule."""
     optimizer = boat.Optimizer(model.train(), require_bits=False, **options)
     schedule = torch.optim.lr_scheduler.LambdaLR(
         optimizer,
@@ -107,7 +112,9 @@ def train(
     )
     for step in range(1, steps + 1):
         optimizer.zero_grad()
-        with torch.autocast(next(model.parameters()).device.type, torch.bfloat16):
+        with torch.autocast(
+            next(model.parameters()).device.type, torch.bfloat16, suits_bfloat16(model)
+        ):
             loss = loss_of(task, model, teacher)
         loss.backward()
         optimizer.step()
@@ -177,8 +184,9 @@ def run(task: Task, args: argparse.Namespace) -> None:
         boat.binarize(student, planes=args.planes, skip=task.skip)
     if args.method == "ste":
         boat.set_method(student, boat.Method.STE)
-    for bits in binary_parameters(student).values():
-        bits.bfloat16()  # Bits are exact in it, and take half the memory.
+    if suits_bfloat16(student):
+        for bits in binary_parameters(student).values():
+            bits.bfloat16()  # Bits are exact in it, and take half the memory.
     options = {"lr": args.lr, "inertia": args.inertia, "latent_lr": args.latent_lr}
     optimizer = train(task, student, teacher, args.steps, **options)
     report: dict[str, Any] = {
