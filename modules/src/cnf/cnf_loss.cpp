@@ -226,7 +226,6 @@ struct CnfLossImpl::Compiled {
     const auto& backend = detail::kernels_for(kernels::backends(), in.facts);
     auto batch = batch_of(in);
     Outputs out{.guards = in.guards,
-
                 .loss = in.probabilities.new_empty({batch.batch}),
                 .violations = in.guards.new_empty({batch.batch, 2})};
     batch.loss = out.loss.data_ptr<float>();

@@ -79,13 +79,12 @@ void Logic::add_requirement(const Requirement& requirement) {
   const auto& [rule, is_always, place] = requirement;
   std::vector<CnfLiteral> conditions;
   for (const auto& test : rule.conditions) {
-    for (const double value : test.values) {
-      const double tested = tested_value(*model_, test.field, value);
-      TORCH_CHECK_VALUE(
-          tested == value, place,
-          fmt::format(": {} is a widened 32-bit float, which rules take for {}. Write that.", value,
-                      tested));
-    }
+    const auto tested = as_tested(*model_, test.field, test.values);
+    const auto [written, taken] = std::ranges::mismatch(test.values, tested);
+    TORCH_CHECK_VALUE(
+        written == test.values.end(), place,
+        fmt::format(": {} is a widened 32-bit float, which rules take for {}. Write that.",
+                    *written, *taken));
     const auto passes_all = [&](double value) {
       return std::ranges::all_of(rule.conditions, [&](const Condition& each) {
         return each.field != test.field || each.holds(value);

@@ -36,19 +36,17 @@ std::set<double> thresholds_of(const Model& model, std::int64_t field) {
 }  // namespace
 
 std::vector<double> tested_values(const Model& model, std::int64_t field, const Table& table) {
-  auto values = values_of(model.fields.at(field), table);
-  if (!undoes_widening(model.fields[field])) return values;
+  return as_tested(model, field, values_of(model.fields.at(field), table));
+}
+
+std::vector<double> as_tested(const Model& model, std::int64_t field, std::vector<double> values) {
+  if (!undoes_widening(model.fields.at(field))) return values;
   const auto thresholds = thresholds_of(model, field);
   for (auto& value : values) {
     const double decimal = undo_widening(value);
     if (decimal != value && !thresholds.contains(value)) value = decimal;
   }
   return values;
-}
-
-double tested_value(const Model& model, std::int64_t field, double cell) {
-  const double decimal = undoes_widening(model.fields.at(field)) ? undo_widening(cell) : cell;
-  return decimal == cell || thresholds_of(model, field).contains(cell) ? cell : decimal;
 }
 
 std::map<double, double> floats_near_thresholds(const Model& model, std::int64_t field) {

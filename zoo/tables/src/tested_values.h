@@ -14,7 +14,7 @@ std::vector<double> tested_values(const Model& model, std::int64_t field, const 
 /// Returns the widened floats for which that can change an answer, each with its decimal.
 std::map<double, double> floats_near_thresholds(const Model& model, std::int64_t field);
 
-/// Returns the same as tested_values(), for one number.
-double tested_value(const Model& model, std::int64_t field, double cell);
+/// Returns the same as tested_values(), for values that are read already.
+std::vector<double> as_tested(const Model& model, std::int64_t field, std::vector<double> values);
 
 }  // namespace boat::zoo::tables
